@@ -1,0 +1,1 @@
+# The pipeline, from the dialect to machine code.

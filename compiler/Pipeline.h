@@ -1,0 +1,47 @@
+// The way from the `ops` dialect to machine code. Each function consumes its
+// module, and throws a Refusal for options that it cannot obey.
+#pragma once
+
+#include "compiler/Target.h"
+#include "runtime/KernelImage.h"
+
+#include <functional>
+#include <optional>
+
+namespace mlir {
+class MLIRContext;
+class ModuleOp;
+} // namespace mlir
+
+namespace opsmith {
+
+/// Lends a context with every dialect loaded, to one thread at a time. Its IR
+/// must be destroyed first.
+std::shared_ptr<mlir::MLIRContext> borrowContext();
+
+enum class Math : uint8_t { Default, Direct, Tf32 };
+
+struct CompileOptions {
+  Math math = Math::Default;
+  /// As the `schedule` stage prints it. Empty leaves it to the cost model.
+  std::string schedule;
+  std::optional<int64_t> workspaceBytes;
+  /// If set, is given the name of each pass and the IR after it.
+  std::function<void(std::string_view, std::string_view)> afterPass;
+};
+
+KernelImage compileKernel(mlir::ModuleOp module, const Target &target,
+                          const CompileOptions &options);
+
+/// Maps a kernel into this process.
+KernelCode loadKernel(const KernelImage &image);
+
+/// Returns the text or bytes of `stage`, a name that `--emit` takes.
+std::string emitStage(mlir::ModuleOp module, const Target &target,
+                      const CompileOptions &options, std::string_view stage);
+
+/// Says in a few lines which algorithm and tiles each step uses.
+std::string explainSchedule(mlir::ModuleOp module, const Target &target,
+                            const CompileOptions &options);
+
+} // namespace opsmith
