@@ -1,0 +1,228 @@
+/* The C interface of opsmith, and its only binary interface.
+ *
+ * Errors.    A function that can fail returns a status, and leaves its results
+ *            untouched if it does. Nothing here aborts or throws.
+ * Ownership. A handle or text that a function returns through its last
+ *            argument is the caller's, to be freed by the matching `_free`,
+ *            which accepts NULL. Arguments are borrowed for the call alone.
+ * Threads.   Handles never change once made, so any number of threads may use
+ *            one at once, until it is freed.
+ * Tensors.   `inputs` and `outputs` are arrays of pointers, one for each tensor
+ *            that the spec lists, in the order of opsmith_spec_input and
+ *            opsmith_spec_output.
+ */
+#pragma once
+
+#include <dlpack/dlpack.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size)
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* Errors and text */
+
+/** The values are the command's exit statuses. */
+typedef enum opsmith_status {
+  OPSMITH_OK = 0,
+  OPSMITH_REFUSED = 2, /**< A spec, array or argument breaks a rule. */
+  OPSMITH_FAILED = 3   /**< Anything else, such as too little memory. */
+} opsmith_status;
+
+/** Says why this thread's last failed call failed. Valid until its next one. */
+const char *opsmith_error_message(void);
+
+const char *opsmith_version(void);
+
+/** `size` bytes, followed by a zero byte. */
+typedef struct opsmith_text {
+  char *data;
+  size_t size;
+} opsmith_text;
+
+void opsmith_text_free(opsmith_text *text);
+
+/** Describes every op, with its slots, attributes, defaults and an example. */
+opsmith_status opsmith_ops_json(opsmith_text *json);
+
+/** Returns the name that specs give `dtype`, or NULL if they have none. */
+const char *opsmith_dtype_name(DLDataType dtype);
+
+/* Specs */
+
+/** A parsed and checked op spec. Making one compiles nothing. */
+typedef struct opsmith_spec opsmith_spec;
+
+/** Parses one JSON object. */
+opsmith_status opsmith_spec_parse(const char *json, opsmith_spec **spec);
+
+/** Parses one JSON object or an array of them. If all are valid, hands each in
+ * turn to `take`, which then owns it. */
+opsmith_status opsmith_spec_parse_each(const char *json,
+                                       void (*take)(void *context,
+                                                    opsmith_spec *spec),
+                                       void *context);
+
+/** Fills the spec's -1 extents from the shapes of `inputs`, whose data is not
+ * read. An input that is NULL keeps the shape that it has. */
+opsmith_status opsmith_spec_with_shapes(const opsmith_spec *spec,
+                                        const DLTensor *const *inputs,
+                                        opsmith_spec **result);
+
+/** Replaces the spec's options.schedule. */
+opsmith_status opsmith_spec_with_schedule(const opsmith_spec *spec,
+                                          const char *schedule,
+                                          opsmith_spec **result);
+
+void opsmith_spec_free(opsmith_spec *spec);
+
+/** One tensor of a spec. Its pointers live as long as the spec's handle. */
+typedef struct opsmith_tensor_info {
+  const char *slot; /**< "Filter" */
+  int32_t index;    /**< Its place in a list slot, or else -1. */
+  const char *name; /**< "Filter", or "Filter.0" in a list slot. */
+  DLDataType dtype;
+  int32_t rank;
+  const int64_t *shape;   /**< -1 where known only at the call. */
+  const int64_t *strides; /**< In elements; NULL for dense row-major. */
+  bool constant;
+  /** False for an input that only lends its shape. */
+  bool has_data;
+} opsmith_tensor_info;
+
+/** The spec's `name`, or else its op. */
+const char *opsmith_spec_name(const opsmith_spec *spec);
+const char *opsmith_spec_op(const opsmith_spec *spec);
+size_t opsmith_spec_input_count(const opsmith_spec *spec);
+size_t opsmith_spec_output_count(const opsmith_spec *spec);
+/** These return NULL if `position` is not below the count. */
+const opsmith_tensor_info *opsmith_spec_input(const opsmith_spec *spec,
+                                              size_t position);
+const opsmith_tensor_info *opsmith_spec_output(const opsmith_spec *spec,
+                                               size_t position);
+
+/** Is given the name of a pass and the IR after it. */
+typedef void (*opsmith_pass_observer)(void *context, const char *pass,
+                                      const char *ir);
+
+/** Lowers the spec as far as `stage`, a name that `--emit` takes. Here and
+ * below, a NULL `target` means "cpu". `observer` may be NULL. */
+opsmith_status opsmith_emit(const opsmith_spec *spec, const char *target,
+                            const char *stage, opsmith_pass_observer observer,
+                            void *context, opsmith_text *result);
+
+/** Says in a few lines which algorithm and tiles each step uses. */
+opsmith_status opsmith_explain(const opsmith_spec *spec, const char *target,
+                               opsmith_text *result);
+
+/* Kernels */
+
+/** Compiled code, and the inputs that were bound to it. */
+typedef struct opsmith_kernel opsmith_kernel;
+
+/** Compiles a spec, or finds it in the cache. The kernel keeps what it needs of
+ * `spec`. */
+opsmith_status opsmith_spec_compile(const opsmith_spec *spec,
+                                    const char *target,
+                                    opsmith_kernel **kernel);
+
+/** opsmith_spec_parse, then opsmith_spec_compile. */
+opsmith_status opsmith_compile(const char *json, const char *target,
+                               opsmith_kernel **kernel);
+
+/** Makes a kernel that owns a copy of each of `inputs` that is not NULL, and
+ * shares the other bound inputs of `kernel`. Either may be freed first. */
+opsmith_status opsmith_kernel_bind(const opsmith_kernel *kernel,
+                                   const DLTensor *const *inputs,
+                                   opsmith_kernel **result);
+
+void opsmith_kernel_free(opsmith_kernel *kernel);
+
+/** Borrowed: valid until the kernel is freed. */
+const opsmith_spec *opsmith_kernel_spec(const opsmith_kernel *kernel);
+const char *opsmith_kernel_target(const opsmith_kernel *kernel);
+
+typedef enum opsmith_input_use {
+  OPSMITH_INPUT_REQUIRED,
+  /** May be NULL in a call, since it only lends a shape that is known. */
+  OPSMITH_INPUT_OPTIONAL,
+  /** Must be NULL in a call. */
+  OPSMITH_INPUT_BOUND
+} opsmith_input_use;
+
+opsmith_input_use opsmith_kernel_input_use(const opsmith_kernel *kernel,
+                                           size_t position);
+
+/** Writes to `shapes[i]`, which has room for its rank, the shape that output i
+ * has in a call with these inputs. Needed only if the spec has a -1. */
+opsmith_status opsmith_kernel_output_shapes(const opsmith_kernel *kernel,
+                                            const DLTensor *const *inputs,
+                                            int64_t *const *shapes);
+
+/** Runs the kernel, and returns when the outputs are written. Arrays whose
+ * strides differ from the spec's get the kernel for that layout from the cache.
+ * Once warm, a call allocates nothing and takes no lock. */
+opsmith_status opsmith_kernel_call(const opsmith_kernel *kernel,
+                                   const DLTensor *const *inputs,
+                                   const DLTensor *const *outputs);
+
+/* The process */
+
+typedef struct opsmith_cache_info {
+  int64_t hits, compiles, evictions;
+  int64_t kernels, bytes; /**< Held now. */
+  int64_t limit_bytes;
+} opsmith_cache_info;
+
+opsmith_status opsmith_get_cache_info(opsmith_cache_info *info);
+
+/** The threads that a large call from this thread would use. */
+opsmith_status opsmith_get_thread_count(int32_t *count);
+
+/* Checking and measuring. These need a spec that has no -1. */
+
+/** Fills the input at `position` with seeded values that suit its slot. */
+opsmith_status opsmith_fill_random(const opsmith_spec *spec, size_t position,
+                                   uint64_t seed, const DLTensor *tensor);
+
+typedef struct opsmith_comparison {
+  bool passed;
+  /** The relative L2 error and its bound. Where the bound is 0, the bits must
+   * be the same. */
+  double error, bound;
+} opsmith_comparison;
+
+/** Compares `outputs` with what plain loops make of `inputs`, and fills one
+ * comparison for each output. A mismatch is no failure of this function. */
+opsmith_status opsmith_check(const opsmith_spec *spec,
+                             const DLTensor *const *inputs,
+                             const DLTensor *const *outputs,
+                             opsmith_comparison *comparisons);
+
+typedef struct opsmith_work {
+  double flops; /**< Of the direct method; 0 for an op that only moves data. */
+  double bytes; /**< That must be read or written. */
+} opsmith_work;
+
+opsmith_status opsmith_count_work(const opsmith_spec *spec, opsmith_work *work);
+
+/** This machine's limits for one spec, on all threads. */
+typedef struct opsmith_floor {
+  double peak_flops_per_second; /**< Of multiply-adds; 0 if there are none. */
+  double copy_seconds;          /**< Of a copy that moves the same bytes. */
+  double seconds; /**< The larger of the copy and the FLOPs at the peak. */
+} opsmith_floor;
+
+/** Takes some tens of milliseconds, and wants an idle machine. */
+opsmith_status opsmith_measure_floor(const opsmith_spec *spec,
+                                     const char *target, opsmith_floor *floor);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size)
