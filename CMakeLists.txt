@@ -33,3 +33,9 @@ add_subdirectory(codegen)
 add_subdirectory(runtime)
 
 add_subdirectory(compiler)
+
+option(OPSMITH_BUILD_TESTS "Build the tests and examples" ON)
+if(OPSMITH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+
+# opsmith_add_test(<name> SOURCES <file>... LIBRARIES <target>...) builds the
+# GoogleTest program <name>-test, which ctest knows as <name>.
+function(opsmith_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}-test ${arg_SOURCES})
+  target_include_directories(${name}-test PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name}-test PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}-test)
+endfunction()
+
+add_subdirectory(runtime)

@@ -1,0 +1,80 @@
+#include "runtime/KernelCache.h"
+
+#include <atomic>
+#include <gtest/gtest.h>
+#include <thread>
+
+namespace opsmith {
+namespace {
+
+constexpr int64_t roomForTwo = 2500;
+
+KernelCode buildCode() {
+  return {.bytes = 1000, .memory = std::make_shared<int>()};
+}
+
+TEST(KernelCache, EvictsTheLeastRecentlyUsed) {
+  KernelCache cache(roomForTwo);
+  KernelCache::Kernel a = cache.get("a", buildCode);
+  KernelCache::Kernel b = cache.get("b", buildCode);
+  EXPECT_EQ(cache.get("a", buildCode), a);
+  cache.get("c", buildCode);
+  EXPECT_EQ(cache.get("a", buildCode), a);
+  EXPECT_NE(cache.get("b", buildCode), b);
+
+  CacheCounters counters = cache.getCounters();
+  EXPECT_EQ(counters.hits, 2);
+  EXPECT_EQ(counters.compiles, 4);
+  EXPECT_EQ(counters.evictions, 2);
+  EXPECT_EQ(counters.kernels, 2);
+  EXPECT_LE(counters.bytes, roomForTwo);
+}
+
+TEST(KernelCache, FreesEvictedCodeOnlyOnceItIsUnused) {
+  KernelCache cache(0);
+  KernelCache::Kernel kernel = cache.get("a", buildCode);
+  std::weak_ptr<void> memory = kernel->memory;
+  EXPECT_EQ(cache.getCounters().bytes, 0);
+  EXPECT_FALSE(memory.expired());
+  kernel.reset();
+  EXPECT_TRUE(memory.expired());
+}
+
+TEST(KernelCache, ForgetsAFailure) {
+  KernelCache cache(roomForTwo);
+  auto fail = []() -> KernelCode { throw std::length_error("no kernel"); };
+  EXPECT_THROW(cache.get("a", fail), std::length_error);
+  EXPECT_EQ(cache.get("a", buildCode)->bytes, 1000);
+}
+
+TEST(KernelCache, CompilesConcurrentMissesOnce) {
+  constexpr int callers = 8;
+  KernelCache cache(roomForTwo);
+  std::atomic<int> arrived = 0;
+  auto buildOnceAllArrived = [&] {
+    while (arrived < callers)
+      std::this_thread::yield();
+    return buildCode();
+  };
+  std::vector<std::jthread> threads(callers);
+  for (std::jthread &thread : threads)
+    thread = std::jthread([&] {
+      ++arrived;
+      cache.get("a", buildOnceAllArrived);
+    });
+  threads.clear();
+  EXPECT_EQ(cache.getCounters().compiles, 1);
+  EXPECT_EQ(cache.getCounters().hits, callers - 1);
+}
+
+TEST(KernelCache, ServesOtherKeysDuringABuild) {
+  KernelCache cache(roomForTwo);
+  cache.get("a", [&] {
+    std::jthread([&] { cache.get("b", buildCode); });
+    return buildCode();
+  });
+  EXPECT_EQ(cache.getCounters().kernels, 2);
+}
+
+} // namespace
+} // namespace opsmith

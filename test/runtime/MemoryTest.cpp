@@ -1,0 +1,42 @@
+#include "runtime/Memory.h"
+#include "runtime/KernelImage.h"
+
+#include <algorithm>
+#include <gtest/gtest.h>
+
+namespace opsmith {
+namespace {
+
+constexpr int64_t tooMuch = int64_t{1} << 60;
+
+TEST(Buffer, IsZeroedAndAligned) {
+  for (int64_t bytes : {0, 1, 1000, 3 << 20}) {
+    Buffer buffer(bytes);
+    EXPECT_EQ(reinterpret_cast<int64_t>(buffer.data()) %
+                  (bytes < hugePageBytes ? kernelAlignment : hugePageBytes),
+              0);
+    EXPECT_EQ(std::count(buffer.data(), buffer.data() + bytes, std::byte{0}),
+              bytes);
+  }
+}
+
+/// Whether a second lease of `bytes` sees what the first one wrote.
+bool isKept(Workspace &workspace, int64_t bytes) {
+  *Workspace::Lease(workspace, bytes).data() = std::byte{1};
+  return *Workspace::Lease(workspace, bytes).data() == std::byte{1};
+}
+
+TEST(Workspace, KeepsALargeFilterButNotAHugeOne) {
+  Workspace workspace;
+  EXPECT_TRUE(isKept(workspace, 32 << 20));
+  EXPECT_FALSE(isKept(workspace, Workspace::keptBytes + 1));
+}
+
+TEST(Workspace, OutlivesAFailedAllocation) {
+  Workspace workspace;
+  EXPECT_THROW(Workspace::Lease(workspace, tooMuch), std::runtime_error);
+  EXPECT_TRUE(isKept(workspace, 100));
+}
+
+} // namespace
+} // namespace opsmith
