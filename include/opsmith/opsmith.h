@@ -1,7 +1,8 @@
 /* The C interface of opsmith, and its only binary interface.
  *
- * Errors.    A function that can fail returns a status, and leaves its results
- *            untouched if it does. Nothing here aborts or throws.
+ * Errors.    A function that can fail returns a status, and makes no handle or
+ *            text if it does. Nothing here aborts or throws. A function that
+ *            returns no status needs a valid handle.
  * Ownership. A handle or text that a function returns through its last
  *            argument is the caller's, to be freed by the matching `_free`,
  *            which accepts NULL. Arguments are borrowed for the call alone.
@@ -18,7 +19,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size)
+// NOLINTBEGIN(readability-identifier-naming)
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -48,6 +49,9 @@ void opsmith_text_free(opsmith_text *text);
 
 /** Describes every op, with its slots, attributes, defaults and an example. */
 opsmith_status opsmith_ops_json(opsmith_text *json);
+
+/** The same for people: one op in full, or a line for each if `op` is NULL. */
+opsmith_status opsmith_describe_op(const char *op, opsmith_text *text);
 
 /** Returns the name that specs give `dtype`, or NULL if they have none. */
 const char *opsmith_dtype_name(DLDataType dtype);
@@ -165,7 +169,7 @@ opsmith_status opsmith_kernel_output_shapes(const opsmith_kernel *kernel,
 
 /** Runs the kernel, and returns when the outputs are written. Arrays whose
  * strides differ from the spec's get the kernel for that layout from the cache.
- * Once warm, a call allocates nothing and takes no lock. */
+ * A warm call in the spec's layout allocates nothing and waits for no lock. */
 opsmith_status opsmith_kernel_call(const opsmith_kernel *kernel,
                                    const DLTensor *const *inputs,
                                    const DLTensor *const *outputs);
@@ -183,7 +187,17 @@ opsmith_status opsmith_get_cache_info(opsmith_cache_info *info);
 /** The threads that a large call from this thread would use. */
 opsmith_status opsmith_get_thread_count(int32_t *count);
 
-/* Checking and measuring. These need a spec that has no -1. */
+/* Tensors, for callers that have no array library */
+
+/** Makes a zeroed, 64-byte aligned tensor with the dtype, shape and strides of
+ * `info`. Its `deleter` frees it. */
+opsmith_status opsmith_tensor_allocate(const opsmith_tensor_info *info,
+                                       DLManagedTensor **tensor);
+
+/** Copies between tensors of one dtype and shape that share no memory. */
+opsmith_status opsmith_tensor_copy(const DLTensor *from, const DLTensor *to);
+
+/* Checking and measuring. A spec given to these must have no -1. */
 
 /** Fills the input at `position` with seeded values that suit its slot. */
 opsmith_status opsmith_fill_random(const opsmith_spec *spec, size_t position,
@@ -194,6 +208,7 @@ typedef struct opsmith_comparison {
   /** The relative L2 error and its bound. Where the bound is 0, the bits must
    * be the same. */
   double error, bound;
+  char summary[256]; /**< The same in words, or the first difference. */
 } opsmith_comparison;
 
 /** Compares `outputs` with what plain loops make of `inputs`, and fills one
@@ -202,6 +217,12 @@ opsmith_status opsmith_check(const opsmith_spec *spec,
                              const DLTensor *const *inputs,
                              const DLTensor *const *outputs,
                              opsmith_comparison *comparisons);
+
+/** Repeats a call for about `seconds`, and gives its median time once warm. */
+opsmith_status opsmith_kernel_time(const opsmith_kernel *kernel,
+                                   const DLTensor *const *inputs,
+                                   const DLTensor *const *outputs,
+                                   double seconds, double *median);
 
 typedef struct opsmith_work {
   double flops; /**< Of the direct method; 0 for an op that only moves data. */
@@ -225,4 +246,4 @@ opsmith_status opsmith_measure_floor(const opsmith_spec *spec,
 #ifdef __cplusplus
 }
 #endif
-// NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size)
+// NOLINTEND(readability-identifier-naming)
