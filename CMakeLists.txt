@@ -34,6 +34,8 @@ add_subdirectory(runtime)
 
 add_subdirectory(compiler)
 
+add_subdirectory(reference)
+
 option(OPSMITH_BUILD_TESTS "Build the tests and examples" ON)
 if(OPSMITH_BUILD_TESTS)
   enable_testing()

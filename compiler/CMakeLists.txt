@@ -1,1 +1,2 @@
 # The pipeline, from the dialect to machine code.
+add_subdirectory(frontend)

@@ -8,9 +8,9 @@
 namespace opsmith::reference {
 
 /// Fills `view` as the input `label` of `spec`: N(0,1), over the root of the
-/// fan-in for a filter; any bits for integers; and for unpool, indices that lie
-/// in their own windows except for a few. The values depend on the seed and the
-/// label, but not on the strides.
+/// fan-in for a filter; any bits for integers; and for unpool, indices such as
+/// max pooling gives. The values depend on the seed and the label, but not on
+/// the strides.
 void fillRandom(const Spec &spec, std::string_view label, const View &view,
                 uint64_t seed);
 

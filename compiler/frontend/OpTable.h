@@ -74,6 +74,9 @@ struct OpInfo {
 
 std::span<const OpInfo> allOps();
 
+/// The attributes that end every op's list.
+std::span<const AttrInfo> commonAttrs();
+
 /// Throws a Refusal that names the nearest op.
 const OpInfo &findOp(std::string_view name);
 
@@ -92,5 +95,8 @@ std::string describeOpsAsJson();
 /// One op's slots, attributes and example, as Markdown that also reads well on
 /// a terminal.
 std::string describeOp(const OpInfo &op);
+
+/// The text of docs/ops.md.
+std::string describeOpsAsMarkdown();
 
 } // namespace opsmith

@@ -6,6 +6,7 @@
 #include "compiler/frontend/DType.h"
 #include "compiler/frontend/OpTable.h"
 
+#include <array>
 #include <map>
 #include <optional>
 #include <variant>
@@ -16,6 +17,10 @@ using Integers = std::vector<int64_t>;
 
 /// An extent that is known only at the call.
 inline constexpr int64_t openExtent = -1;
+
+/// The words of `options.math`, in the order of `Math`.
+inline constexpr std::array<std::string_view, 3> mathNames = {"default",
+                                                              "direct", "tf32"};
 
 /// Which of an op's tensors is meant.
 struct TensorName {
@@ -68,6 +73,9 @@ struct Spec {
   const T &attr(std::string_view key) const {
     return std::get<T>(attrs.at(std::string(key)));
   }
+
+  /// Whether `data_format` puts the channels after the spatial axes.
+  bool isChannelsLast() const;
 
   /// Fills in an input's open extents. Refuses a shape that contradicts it.
   void setShape(std::string_view label, const Integers &shape);

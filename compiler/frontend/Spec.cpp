@@ -1,0 +1,78 @@
+#include "compiler/frontend/Spec.h"
+
+#include "compiler/frontend/Wording.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+namespace opsmith {
+
+std::string TensorName::label() const {
+  return listIndex ? slot + '.' + std::to_string(*listIndex) : slot;
+}
+
+template <typename Tensors>
+static auto *findByLabel(Tensors &tensors, std::string_view label) {
+  auto found = std::ranges::find(tensors, label, &TensorName::label);
+  return found == tensors.end() ? nullptr : &*found;
+}
+
+const InputSpec *Spec::findInput(std::string_view label) const {
+  return findByLabel(inputs, label);
+}
+
+const OutputSpec *Spec::findOutput(std::string_view label) const {
+  return findByLabel(outputs, label);
+}
+
+bool Spec::isChannelsLast() const {
+  const auto *format = findAttr<std::string>("data_format");
+  return format && format->ends_with('C');
+}
+
+static InputSpec &givenInput(Spec &spec, std::string_view label) {
+  if (InputSpec *input = findByLabel(spec.inputs, label))
+    return *input;
+  std::vector<std::string> labels;
+  labels.reserve(spec.inputs.size());
+  for (const InputSpec &input : spec.inputs)
+    labels.push_back(input.label());
+  refuseUnknown("input", label, {labels.begin(), labels.end()});
+}
+
+void Spec::setShape(std::string_view label, const Integers &shape) {
+  InputSpec &input = givenInput(*this, label);
+  auto fits = [](int64_t stated, int64_t given) {
+    return stated == given || (stated == openExtent && given >= 0);
+  };
+  if (!std::ranges::equal(input.shape, shape, fits))
+    refuse(label, " has the shape ", formatList(shape), ", but the spec says ",
+           formatList(input.shape));
+  input.shape = shape;
+}
+
+void Spec::setStrides(std::string_view label, std::optional<Integers> strides) {
+  OutputSpec *output = findByLabel(outputs, label);
+  (output ? output->strides : givenInput(*this, label).strides) =
+      std::move(strides);
+}
+
+Integers denseStrides(std::span<const int64_t> shape) {
+  Integers strides(shape.size());
+  int64_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    strides[axis] = stride;
+    // A shape that overflows is refused elsewhere.
+    llvm::MulOverflow(stride, std::max<int64_t>(shape[axis], 1), stride);
+  }
+  return strides;
+}
+
+std::string formatList(std::span<const int64_t> list) {
+  std::string text;
+  for (int64_t value : list)
+    text += (text.empty() ? "" : ", ") + std::to_string(value);
+  return '[' + text + ']';
+}
+
+} // namespace opsmith

@@ -1,0 +1,80 @@
+#include "reference/Array.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+namespace opsmith::reference {
+
+View permute(const View &view, std::span<const int64_t> axes) {
+  View result{view.data, view.dtype};
+  for (int64_t axis : axes) {
+    result.shape.push_back(view.shape[axis]);
+    result.strides.push_back(view.strides[axis]);
+  }
+  return result;
+}
+
+Numbers moveAxis(Numbers array, int64_t from, int64_t to) {
+  int64_t last = std::ssize(array.shape) - 1;
+  int64_t moved = from < 0 ? last : from;
+  Integers axes(array.shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::erase(axes, moved);
+  axes.insert(axes.begin() + (to < 0 ? last : to), moved);
+  return readNumbers(permute({array.values.data(), &findDType("float64"),
+                              array.shape, denseStrides(array.shape)},
+                             axes));
+}
+
+template <typename T>
+static T load(const void *element) {
+  T value;
+  std::memcpy(&value, element, sizeof value);
+  return value;
+}
+
+template <typename T>
+static void store(void *element, T value) {
+  std::memcpy(element, &value, sizeof value);
+}
+
+static double readNumber(const void *element, const DType &dtype) {
+  if (dtype.kind == DType::Kind::Bfloat)
+    return std::bit_cast<float>(uint32_t(load<uint16_t>(element)) << 16);
+  if (dtype.bytes == 2)
+    return load<_Float16>(element);
+  return dtype.bytes == 4 ? load<float>(element) : load<double>(element);
+}
+
+void writeNumber(void *element, const DType &dtype, double value) {
+  if (dtype.kind == DType::Kind::Bfloat) {
+    auto bits = std::bit_cast<uint32_t>(float(value));
+    store(element, uint16_t((bits + 0x7fff + (bits >> 16 & 1)) >> 16));
+  } else if (dtype.bytes == 2) {
+    store(element, _Float16(value));
+  } else if (dtype.bytes == 4) {
+    store(element, float(value));
+  } else {
+    store(element, value);
+  }
+}
+
+Numbers readNumbers(const View &view) {
+  Numbers result(view.shape);
+  forEachElement(view, [&](int64_t flat, const std::byte *element) {
+    result.values[flat] = readNumber(element, *view.dtype);
+  });
+  return result;
+}
+
+Array<Bits> readBits(const View &view) {
+  Array<Bits> result(view.shape);
+  forEachElement(view, [&](int64_t flat, const std::byte *element) {
+    std::copy_n(element, view.dtype->bytes, result.values[flat].begin());
+  });
+  return result;
+}
+
+} // namespace opsmith::reference

@@ -1,0 +1,17 @@
+// The wanted outputs of each family of ops, in the user's layout.
+#pragma once
+
+#include "reference/Array.h"
+
+namespace opsmith::reference {
+
+Arrays<double> convolve(const Spec &spec, const Views &inputs);
+Arrays<double> runInception(const Spec &spec, const Views &inputs);
+Arrays<Bits> moveData(const Spec &spec, const Views &inputs);
+
+/// The shape of the forward op's output, also for a gradient's spec. The first
+/// is [batch, spatial..., channels].
+Integers convolvedShape(const Spec &spec);
+Integers unpooledShape(const Spec &spec);
+
+} // namespace opsmith::reference
