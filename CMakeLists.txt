@@ -36,8 +36,11 @@ add_subdirectory(compiler)
 
 add_subdirectory(reference)
 
+add_subdirectory(tools/opsmith)
+
 option(OPSMITH_BUILD_TESTS "Build the tests and examples" ON)
 if(OPSMITH_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
+  add_subdirectory(examples)
 endif()

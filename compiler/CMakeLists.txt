@@ -1,2 +1,4 @@
 # The pipeline, from the dialect to machine code.
 add_subdirectory(frontend)
+
+add_subdirectory(api)

@@ -208,7 +208,7 @@ typedef struct opsmith_comparison {
   /** The relative L2 error and its bound. Where the bound is 0, the bits must
    * be the same. */
   double error, bound;
-  char summary[256]; /**< The same in words, or the first difference. */
+  char summary[256]; /**< One line that starts with the output's name. */
 } opsmith_comparison;
 
 /** Compares `outputs` with what plain loops make of `inputs`, and fills one

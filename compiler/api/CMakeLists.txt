@@ -1,0 +1,19 @@
+add_library(opsmith SHARED
+  BoundKernel.cpp Checks.cpp Handles.cpp KernelApi.cpp Layout.cpp Measure.cpp
+  MeasureApi.cpp Problem.cpp SpecApi.cpp TensorApi.cpp Variant.cpp)
+add_library(opsmith::opsmith ALIAS opsmith)
+target_include_directories(opsmith PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(opsmith PRIVATE
+  opsmith_frontend opsmith_pipeline opsmith_reference opsmith_runtime)
+
+# The precompiled header is valid only for the flags it was built with.
+target_precompile_headers(opsmith REUSE_FROM opsmith_dialect)
+set_target_properties(opsmith PROPERTIES DEFINE_SYMBOL "")
+set_property(SOURCE SpecApi.cpp PROPERTY
+             COMPILE_DEFINITIONS OPSMITH_VERSION="${PROJECT_VERSION}")
+
+# Threads keep workspaces whose destructors lie here, so it is never unloaded.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/opsmith.map)
+target_link_options(opsmith PRIVATE
+  LINKER:--version-script=${exports},--no-undefined,-z,nodelete)
+set_target_properties(opsmith PROPERTIES LINK_DEPENDS ${exports})

@@ -1,0 +1,150 @@
+#include "compiler/api/Checks.h"
+
+#include "llvm/ADT/SmallVector.h"
+
+#include <algorithm>
+
+namespace opsmith {
+
+DLDataType toDlpack(const DType &dtype) {
+  return {static_cast<uint8_t>(dtype.kind),
+          static_cast<uint8_t>(dtype.bytes * 8), 1};
+}
+
+static bool isSame(DLDataType actual, const DType &dtype) {
+  DLDataType wanted = toDlpack(dtype);
+  return actual.code == wanted.code && actual.bits == wanted.bits &&
+         actual.lanes == wanted.lanes;
+}
+
+const DType *fromDlpack(DLDataType dtype) {
+  for (const DType &known : allDTypes())
+    if (isSame(dtype, known))
+      return &known;
+  return nullptr;
+}
+
+const DLTensor &checkPresent(const TensorName &name, const DLTensor *tensor) {
+  if (!tensor)
+    refuseArray(name, "is missing");
+  if (tensor->ndim < 0 || (tensor->ndim > 0 && !tensor->shape))
+    refuseArray(name, "is no valid DLTensor: ndim is ", tensor->ndim,
+                ", and shape must point to that many extents");
+  return *tensor;
+}
+
+static void checkDType(const Operand &operand, DLDataType dtype) {
+  if (isSame(dtype, *operand.dtype))
+    return;
+  const DType *known = fromDlpack(dtype);
+  refuseArray(operand, "has the dtype ",
+              known ? concat(known->name)
+                    : concat("of DLPack code ", +dtype.code, ", bits ",
+                             +dtype.bits, " and lanes ", dtype.lanes),
+              ", but the spec says ", operand.dtype->name);
+}
+
+/// Whether the rank is right and `fits(extent, actual)` holds on every axis.
+template <typename Fits>
+static bool hasExtents(const Operand &operand, const DLTensor &tensor,
+                       const Fits &fits) {
+  return std::ranges::equal(operand.extents, shapeOf(tensor), fits);
+}
+
+[[noreturn]] static void refuseShape(const Operand &operand,
+                                     const DLTensor &tensor,
+                                     const Integers &wanted) {
+  refuseArray(operand, "has the shape ", formatList(shapeOf(tensor)),
+              ", but the spec says ", formatList(wanted));
+}
+
+const DLTensor &checkInput(const Operand &operand, const DLTensor *tensor,
+                           int64_t *extents) {
+  checkDType(operand, checkPresent(operand, tensor).dtype);
+  auto fits = [&](const Extent &extent, int64_t actual) {
+    if (extent.kind == Extent::Kind::Constant)
+      return actual == extent.value;
+    extents[extent.value] = actual;
+    return actual >= 0;
+  };
+  if (!hasExtents(operand, *tensor, fits))
+    refuseShape(operand, *tensor, operand.staticShape());
+  return *tensor;
+}
+
+const DLTensor &checkOutput(const Operand &operand, const DLTensor *tensor,
+                            const int64_t *plan) {
+  checkDType(operand, checkPresent(operand, tensor).dtype);
+  auto fits = [&](const Extent &extent, int64_t actual) {
+    return actual == valueOf(extent, plan);
+  };
+  if (!hasExtents(operand, *tensor, fits))
+    refuseShape(operand, *tensor, operand.shape(plan));
+  return *tensor;
+}
+
+Footprint checkSize(const TensorName &name, const DLTensor &tensor) {
+  std::optional<Footprint> footprint = measureFootprint(tensor);
+  if (!footprint)
+    refuseArray(name, "has the shape ", formatList(shapeOf(tensor)),
+                ", but no extent may be negative, and a tensor must "
+                "span less than 2^63 bytes");
+  return *footprint;
+}
+
+Footprint checkData(const TensorName &name, const DLTensor &tensor) {
+  DLDeviceType device = tensor.device.device_type;
+  if (device != kDLCPU && device != kDLCUDAHost)
+    refuseArray(name, "is on DLPack device type ", +device,
+                ", but must be in the CPU's memory");
+  Footprint footprint = checkSize(name, tensor);
+  if (footprint.isEmpty())
+    return footprint;
+  if (!tensor.data)
+    refuseArray(name, "has elements, but its data pointer is null");
+  // A complex number is aligned as its parts are.
+  int64_t alignment =
+      elementBytes(tensor) / (tensor.dtype.code == kDLComplex ? 2 : 1);
+  if ((addressOf(tensor) & (alignment - 1)) != 0)
+    refuseArray(name,
+                "is misaligned: the address of its data must be a "
+                "multiple of ",
+                alignment);
+  return footprint;
+}
+
+void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs) {
+  struct Region {
+    const Operand &operand;
+    const DLTensor &tensor;
+    int64_t begin, end;
+  };
+  llvm::SmallVector<Region, 12> regions;
+  auto add = [&](const Operand &operand, const DLTensor *tensor) {
+    if (!tensor || !operand.position)
+      return false;
+    Footprint footprint = checkData(operand, *tensor);
+    if (footprint.isEmpty())
+      return false;
+    int64_t address = addressOf(*tensor);
+    regions.push_back(
+        {operand, *tensor, address + footprint.begin, address + footprint.end});
+    return true;
+  };
+
+  for (size_t i = 0; i < inputs.size(); ++i)
+    add(signature.inputs[i], inputs[i]);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!add(signature.outputs[i], outputs[i]))
+      continue;
+    const Region &output = regions.back();
+    for (const Region &other : std::span(regions).first(regions.size() - 1))
+      if (output.begin < other.end && other.begin < output.end &&
+          !areInterleaved(output.tensor, other.tensor))
+        refuseArray(output.operand, "overlaps ", other.operand.label(),
+                    ", but an output needs memory of its "
+                    "own");
+  }
+}
+
+} // namespace opsmith

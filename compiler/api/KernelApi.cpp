@@ -1,0 +1,87 @@
+// The C functions that compile and call kernels.
+#include "compiler/api/Handles.h"
+#include "runtime/Environment.h"
+#include "runtime/Threads.h"
+
+using namespace opsmith;
+
+static opsmith_kernel *compile(const std::shared_ptr<const Problem> &problem,
+                               const char *target) {
+  return new opsmith_kernel{opsmith_spec(problem),
+                            BoundKernel(problem, findRunTarget(target))};
+}
+
+opsmith_status opsmith_spec_compile(const opsmith_spec *spec,
+                                    const char *target,
+                                    opsmith_kernel **kernel) {
+  return produce(
+      kernel, [&] { return compile(nonNull(spec, "spec")->problem, target); });
+}
+
+opsmith_status opsmith_compile(const char *json, const char *target,
+                               opsmith_kernel **kernel) {
+  return produce(kernel, [&] {
+    return compile(std::make_shared<Problem>(parseSpec(nonNull(json, "json"))),
+                   target);
+  });
+}
+
+opsmith_status opsmith_kernel_bind(const opsmith_kernel *kernel,
+                                   const DLTensor *const *inputs,
+                                   opsmith_kernel **result) {
+  return produce(result, [&] {
+    const BoundKernel &parent = kernelOf(kernel);
+    return new opsmith_kernel{opsmith_spec(kernel->spec.problem),
+                              BoundKernel(parent, nonNull(inputs, "inputs"))};
+  });
+}
+
+void opsmith_kernel_free(opsmith_kernel *kernel) { delete kernel; }
+
+const opsmith_spec *opsmith_kernel_spec(const opsmith_kernel *kernel) {
+  return &kernel->spec;
+}
+
+const char *opsmith_kernel_target(const opsmith_kernel *kernel) {
+  return kernel->kernel.getTarget().name.c_str();
+}
+
+opsmith_input_use opsmith_kernel_input_use(const opsmith_kernel *kernel,
+                                           size_t position) {
+  return position < kernel->spec.inputs.size() ? kernel->kernel.getUse(position)
+                                               : OPSMITH_INPUT_OPTIONAL;
+}
+
+opsmith_status opsmith_kernel_output_shapes(const opsmith_kernel *kernel,
+                                            const DLTensor *const *inputs,
+                                            int64_t *const *shapes) {
+  return guard([&] {
+    kernelOf(kernel).getOutputShapes(nonNull(inputs, "inputs"),
+                                     nonNull(shapes, "shapes"));
+  });
+}
+
+opsmith_status opsmith_kernel_call(const opsmith_kernel *kernel,
+                                   const DLTensor *const *inputs,
+                                   const DLTensor *const *outputs) {
+  return guard([&] {
+    kernelOf(kernel).call(nonNull(inputs, "inputs"),
+                          nonNull(outputs, "outputs"));
+  });
+}
+
+opsmith_status opsmith_get_cache_info(opsmith_cache_info *info) {
+  return produce(info, [] {
+    CacheCounters counters = getKernelCache().getCounters();
+    return opsmith_cache_info{.hits = counters.hits,
+                              .compiles = counters.compiles,
+                              .evictions = counters.evictions,
+                              .kernels = counters.kernels,
+                              .bytes = counters.bytes,
+                              .limit_bytes = cacheLimitBytes()};
+  });
+}
+
+opsmith_status opsmith_get_thread_count(int32_t *count) {
+  return produce(count, threadCount);
+}
