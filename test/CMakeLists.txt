@@ -11,3 +11,4 @@ function(opsmith_add_test name)
 endfunction()
 
 add_subdirectory(runtime)
+add_subdirectory(api)
