@@ -12,3 +12,4 @@ endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(api)
+add_subdirectory(frontend)
