@@ -14,6 +14,7 @@ struct Array {
   Array() = default;
   explicit Array(Integers extents, T fill = {})
       : shape(std::move(extents)), values(countElements(shape), fill) {}
+  bool operator==(const Array &) const = default;
 
   Integers shape;
   std::vector<T> values;

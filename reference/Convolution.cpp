@@ -47,7 +47,7 @@ static Geometry geometryOf(const Spec &spec) {
 
     int64_t reach = window.dilations[axis] * (k - 1) + 1;
     if (!isTransposed)
-      output.push_back((in + begin + end - reach) / stride + 1);
+      output.push_back((in + begin + end - reach + stride) / stride);
     else if (const auto *size = spec.findAttr<Integers>("output_size"))
       output.push_back((*size)[axis]);
     else

@@ -1,0 +1,173 @@
+#include "test/numerics/Trial.h"
+
+#include "compiler/frontend/Wording.h"
+#include "opsmith/opsmith.hpp"
+#include "reference/Reference.h"
+#include "test/numerics/GuardedTensor.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace opsmith::test {
+namespace {
+
+using Edge = GuardedTensor::Edge;
+using Tensors = std::map<std::string, GuardedTensor>;
+
+/// Prints `description` with each failure, and if the process crashes.
+class Reproducer {
+public:
+  explicit Reproducer(const std::string &description)
+      : trace(__FILE__, __LINE__, description) {
+    lastWords = "\nCrashed in " + description + '\n';
+    for (int signal : fatalSignals)
+      std::signal(signal, onCrash);
+  }
+  ~Reproducer() {
+    for (int signal : fatalSignals)
+      std::signal(signal, SIG_DFL);
+  }
+
+private:
+  static void onCrash(int signal) {
+    // NOLINTNEXTLINE(bugprone-signal-handler): both accessors only read.
+    std::ignore = write(STDERR_FILENO, lastWords.data(), lastWords.size());
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+
+  static constexpr int fatalSignals[] = {SIGSEGV, SIGBUS,  SIGILL,
+                                         SIGFPE,  SIGABRT, SIGTRAP};
+  static inline std::string lastWords;
+  testing::ScopedTrace trace;
+};
+
+/// One call of a trial's kernel.
+struct Call {
+  Call(const Trial &trial, Edge edge);
+
+  Tensors inputs, outputs;
+};
+
+} // namespace
+
+static std::string describe(const Trial &trial) {
+  std::string text = concat("target ", trial.target, ", seed ", trial.seed,
+                            ", bound:", trial.bound.empty() ? " nothing" : "");
+  for (const std::string &label : trial.bound)
+    text += ' ' + label;
+  text += '\n' + toJson(trial.compiled.value_or(trial.spec));
+  if (trial.compiled)
+    text += "\ncalled with the tensors of\n" + toJson(trial.spec);
+  return text;
+}
+
+static GuardedTensor &allocate(Tensors &tensors,
+                               const opsmith_tensor_info &info, Edge edge) {
+  std::optional<Integers> strides;
+  if (info.strides)
+    strides.emplace(info.strides, info.strides + info.rank);
+  return tensors
+      .try_emplace(info.name, findDType(opsmith_dtype_name(info.dtype)),
+                   Integers(info.shape, info.shape + info.rank), strides, edge)
+      .first->second;
+}
+
+Call::Call(const Trial &trial, Edge edge) {
+  OpSpec called = OpSpec::parse(toJson(trial.spec));
+  NamedTensors bound, passed, written;
+  for (const opsmith_tensor_info *info : called.inputs()) {
+    GuardedTensor &input = allocate(inputs, *info, edge);
+    reference::fillRandom(trial.spec, info->name, input.view(), trial.seed);
+    if (trial.edit)
+      trial.edit(info->name, input.view());
+    input.protect(info->has_data ? PROT_READ : PROT_NONE);
+    (std::ranges::count(trial.bound, info->name) ? bound : passed)
+        .emplace_back(info->name, input.dlpack());
+  }
+  for (const opsmith_tensor_info *info : called.outputs())
+    written.emplace_back(info->name, allocate(outputs, *info, edge).dlpack());
+
+  Kernel kernel =
+      compile(toJson(trial.compiled.value_or(trial.spec)), trial.target);
+  if (!bound.empty())
+    kernel = kernel.bind(bound);
+  // A bound kernel must live on its own copies.
+  for (const std::string &label : trial.bound)
+    inputs.at(label).protect(PROT_NONE);
+  kernel(passed, written);
+  for (auto &[label, input] : inputs)
+    input.protect(PROT_READ);
+}
+
+static reference::Views viewsOf(const Tensors &tensors) {
+  reference::Views views;
+  for (const auto &[label, tensor] : tensors)
+    views[label] = tensor.view();
+  return views;
+}
+
+static Outcome outcomeOf(const Call &call) {
+  Outcome outcome;
+  for (const Tensors *tensors : {&call.inputs, &call.outputs})
+    for (const auto &[label, tensor] : *tensors)
+      if (tensor.view().dtype->isArithmetic())
+        outcome.numbers[label] = reference::readNumbers(tensor.view());
+  for (const auto &[label, tensor] : call.outputs) {
+    EXPECT_TRUE(tensor.hasCleanGaps()) << "wrote outside " << label;
+    auto &bits = outcome.outputBits[label] = reference::readBits(tensor.view());
+    // The payload of a NaN may differ from run to run.
+    if (auto found = outcome.numbers.find(label);
+        found != outcome.numbers.end())
+      for (size_t i = 0; i < bits.values.size(); ++i)
+        if (std::isnan(found->second.values[i]))
+          bits.values[i].fill(std::byte{0xff});
+  }
+  return outcome;
+}
+
+std::optional<Outcome> runTrial(const Trial &trial) {
+  Reproducer reproducer(describe(trial));
+  try {
+    Call call(trial, Edge::Start);
+    for (const reference::Verdict &verdict : reference::check(
+             trial.spec, viewsOf(call.inputs), viewsOf(call.outputs)))
+      EXPECT_TRUE(verdict.passed) << verdict.label << ": " << verdict.summary;
+    Outcome outcome = outcomeOf(call);
+    EXPECT_TRUE(outcome.outputBits ==
+                outcomeOf(Call(trial, Edge::End)).outputBits)
+        << "the bits depend on where the tensors lie";
+    return outcome;
+  } catch (const Error &error) {
+    ADD_FAILURE() << error.what();
+    return std::nullopt;
+  }
+}
+
+std::string refusalOf(const Trial &trial) {
+  Reproducer reproducer(describe(trial));
+  std::string message = "accepted";
+  for (Edge edge : {Edge::Start, Edge::End}) {
+    try {
+      Call call(trial, edge);
+    } catch (const Error &error) {
+      EXPECT_EQ(error.status, OPSMITH_REFUSED) << error.what();
+      message = error.what();
+    }
+  }
+  return message;
+}
+
+Integers outputShapeOf(const Spec &spec) {
+  SCOPED_TRACE(toJson(spec));
+  OpSpec checked = OpSpec::parse(toJson(spec));
+  const opsmith_tensor_info &output = *checked.outputs().front();
+  return {output.shape, output.shape + output.rank};
+}
+
+} // namespace opsmith::test

@@ -1,0 +1,42 @@
+// One kernel, run through the public API on guarded tensors and compared with
+// the reference.
+#pragma once
+
+#include "reference/Array.h"
+
+#include <functional>
+
+namespace opsmith::test {
+
+struct Trial {
+  /// The tensors of the call. It has no open extent.
+  Spec spec;
+  /// What is compiled, if that has open extents or other strides.
+  std::optional<Spec> compiled;
+  std::string target = "cpu";
+  /// The labels of the inputs that are bound before the call.
+  std::vector<std::string> bound;
+  uint64_t seed = 1;
+  /// If set, may change each input after it has got its random values.
+  std::function<void(const std::string &label, const reference::View &)> edit;
+};
+
+/// The values of a trial's inputs and outputs.
+struct Outcome {
+  reference::Arrays<reference::Bits> outputBits;
+  /// Only those of an arithmetic dtype.
+  reference::Arrays<double> numbers;
+};
+
+/// Runs `trial` with its tensors against the guard page at their start, and
+/// again at their end. Any failure or crash prints what reproduces it. Returns
+/// nothing if the library reported an error.
+std::optional<Outcome> runTrial(const Trial &trial);
+
+/// The message with which the call is refused, or "accepted".
+std::string refusalOf(const Trial &trial);
+
+/// The shape of the first output of a spec with no open extent.
+Integers outputShapeOf(const Spec &spec);
+
+} // namespace opsmith::test
