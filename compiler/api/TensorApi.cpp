@@ -15,25 +15,22 @@ opsmith_status opsmith_tensor_allocate(const opsmith_tensor_info *info,
   return produce(tensor, [&] {
     TensorName name{nonNull(info, "info")->name ? info->name : "the tensor"};
     checkKnownDType(name, info->dtype);
-    DLTensor wanted{.ndim = info->rank,
+    DLTensor wanted{.device = {kDLCPU, 0},
+                    .ndim = info->rank,
                     .dtype = info->dtype,
                     .shape = const_cast<int64_t *>(info->shape),
                     .strides = const_cast<int64_t *>(info->strides)};
     Footprint footprint = checkSize(name, checkPresent(name, &wanted));
 
-    struct Managed : DLManagedTensor {
-      OwnedTensor owned;
+    auto owned = std::make_unique<OwnedTensor>(
+        wanted.dtype, shapeOf(wanted),
+        wanted.strides ? std::optional(stridesOf(wanted)) : std::nullopt);
+    owned->allocate(footprint);
+    auto deleter = [](DLManagedTensor *self) {
+      delete static_cast<OwnedTensor *>(self->manager_ctx);
+      delete self;
     };
-    std::unique_ptr<Managed> managed(new Managed{
-        {},
-        {wanted.dtype, shapeOf(wanted),
-         wanted.strides ? std::optional(stridesOf(wanted)) : std::nullopt}});
-    managed->owned.allocate(footprint);
-    managed->dl_tensor = managed->owned.get();
-    managed->deleter = [](DLManagedTensor *self) {
-      delete static_cast<Managed *>(self);
-    };
-    return managed.release();
+    return new DLManagedTensor{owned->get(), owned.release(), deleter};
   });
 }
 

@@ -70,7 +70,7 @@ TEST(KernelCache, CompilesConcurrentMissesOnce) {
 TEST(KernelCache, ServesOtherKeysDuringABuild) {
   KernelCache cache(roomForTwo);
   cache.get("a", [&] {
-    std::jthread([&] { cache.get("b", buildCode); });
+    std::thread([&] { cache.get("b", buildCode); }).join();
     return buildCode();
   });
   EXPECT_EQ(cache.getCounters().kernels, 2);

@@ -84,7 +84,9 @@ TEST_F(Pool, TakesOverTheShareOfAStalledThread) {
 TEST_F(Pool, LeavesASecondCallerOnItsOwnThread) {
   parallelFor(2, longTask, [](int64_t, int64_t) {
     EXPECT_TRUE(staysOnCallingThread(100, longTask));
-    std::jthread([] { EXPECT_TRUE(staysOnCallingThread(100, longTask)); });
+    std::thread([] {
+      EXPECT_TRUE(staysOnCallingThread(100, longTask));
+    }).join();
   });
 }
 

@@ -108,7 +108,8 @@ OpSpec applyShapes(const OpSpec &spec, const Options &options) {
     Assignment assignment("--shape", text, spec.inputs());
     filled = within("--shape " + text, [&] {
       Shape shape = parseShape(assignment.value);
-      DLTensor tensor{.ndim = static_cast<int>(shape.size()),
+      DLTensor tensor{.device = {kDLCPU, 0},
+                      .ndim = static_cast<int>(shape.size()),
                       .shape = shape.data()};
       return filled.withShapes({{assignment.tensor->name, &tensor}});
     });
