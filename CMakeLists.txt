@@ -37,6 +37,7 @@ add_subdirectory(compiler)
 add_subdirectory(reference)
 
 add_subdirectory(tools/opsmith)
+add_subdirectory(tools/opsmith-opt)
 
 option(OPSMITH_BUILD_TESTS "Build the tests and examples" ON)
 if(OPSMITH_BUILD_TESTS)

@@ -1,0 +1,28 @@
+add_library(opsmith_codegen STATIC
+  Activations.cpp
+  EntryPoints.cpp
+  Form.cpp
+  FormIr.cpp
+  HalfFloats.cpp
+  Legalize.cpp
+  LocalCopy.cpp
+  LowerToForms.cpp
+  MachineCode.cpp
+  Masks.cpp
+  OpForms.cpp
+  Phases.cpp
+  Shuffle.cpp
+  Simplify.cpp
+  SplitBorders.cpp
+  SplitSums.cpp
+  Stage.cpp
+  Tile.cpp
+  TileAccess.cpp
+  TileElements.cpp
+  ToLlvm.cpp
+  Vectorize.cpp
+  VerifyLowIr.cpp
+  gpu/Threads.cpp)
+target_link_libraries(opsmith_codegen PUBLIC opsmith_dialect)
+target_precompile_headers(opsmith_codegen REUSE_FROM opsmith_dialect)
+opsmith_tablegen(opsmith_codegen Passes.td Passes.h.inc -gen-pass-decls -name Ops)

@@ -1,4 +1,11 @@
+add_subdirectory(schedule)
+
 # The pipeline, from the dialect to machine code.
+add_library(opsmith_pipeline STATIC
+  Context.cpp Explain.cpp Load.cpp Pipeline.cpp Target.cpp)
+target_link_libraries(opsmith_pipeline PUBLIC opsmith_schedule)
+target_precompile_headers(opsmith_pipeline REUSE_FROM opsmith_dialect)
+
 add_subdirectory(frontend)
 
 add_subdirectory(api)

@@ -12,7 +12,12 @@ def Ops_Dialect : Dialect {
     only at the call. Its results are the values that the caller needs before
     it can run the kernel, such as the extents of an output.
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect"];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
 }
 
 class Ops_Op<string mnemonic, list<Trait> traits = []>

@@ -21,7 +21,8 @@ def Ops_Activation : Ops_Enum<"Activation", "an elementwise function", [
   I32EnumAttrCase<"Tanh", 9, "tanh">,
   I32EnumAttrCase<"Mish", 10, "mish">,
   I32EnumAttrCase<"GeluErf", 11, "gelu_erf">,
-  I32EnumAttrCase<"GeluTanh", 12, "gelu_tanh">]>;
+  I32EnumAttrCase<"GeluTanh", 12, "gelu_tanh">,
+  I32EnumAttrCase<"Scale", 13, "scale">]>;
 
 def Ops_Pooling : Ops_Enum<"Pooling", "what a window is reduced to", [
   I32EnumAttrCase<"Max", 0, "max">,
@@ -31,6 +32,7 @@ def Ops_Pooling : Ops_Enum<"Pooling", "what a window is reduced to", [
 def Ops_Combiner : Ops_Enum<"Combiner", "how terms are combined", [
   I32EnumAttrCase<"Fma", 0, "fma">,
   I32EnumAttrCase<"Add", 1, "add">,
-  I32EnumAttrCase<"Max", 2, "max">]>;
+  I32EnumAttrCase<"Max", 2, "max">,
+  I32EnumAttrCase<"Mean", 3, "mean">]>;
 
 #endif

@@ -33,6 +33,22 @@ Index Index::apply(Index lhs, Index rhs) {
   return {builder, builder->shared<Op>(left, builder->value(rhs)), 0};
 }
 
+int64_t Index::upperBound() const {
+  Operation *op = term ? term.getDefiningOp() : nullptr;
+  if (!isa_and_present<arith::MinSIOp, arith::AddIOp, arith::MulIOp>(op))
+    return constantOr(INT64_MAX);
+  int64_t lhs = builder->index(op->getOperand(0)).upperBound();
+  Index rhs = builder->index(op->getOperand(1));
+  int64_t bound = INT64_MAX;
+  if (isa<arith::MinSIOp>(op))
+    bound = std::min(lhs, rhs.upperBound());
+  else if (isa<arith::AddIOp>(op) && std::max(lhs, rhs.upperBound()) < bound)
+    bound = saturate(__int128(lhs) + rhs.upperBound());
+  else if (isa<arith::MulIOp>(op) && rhs.constantOr(0) > 0)
+    bound = saturate(__int128(lhs) * rhs.addend);
+  return bound == INT64_MAX ? bound : saturate(__int128(bound) + addend);
+}
+
 Index operator+(Index lhs, Index rhs) {
   Index sum = lhs.term ? lhs : rhs;
   if (lhs.term && rhs.term)

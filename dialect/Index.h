@@ -24,6 +24,8 @@ public:
   int64_t constantOr(int64_t unknown) const { return term ? unknown : addend; }
   /// The part that is not constant.
   Index variable() const { return {builder, term, 0}; }
+  /// A value that it never exceeds: INT64_MAX if none is evident.
+  int64_t upperBound() const;
   /// Whether the two are known to be equal.
   bool operator==(const Index &other) const {
     return term == other.term && addend == other.addend;

@@ -6,6 +6,7 @@
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "dialect/Dialect.h.inc"
@@ -30,5 +31,9 @@ Indices sizesOf(IndexBuilder &builder, mlir::Value tensor);
 
 } // namespace opsmith::ops
 
+#define GET_ATTRDEF_CLASSES
+#include "dialect/Attrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialect/Types.h.inc"
 #define GET_OP_CLASSES
 #include "dialect/Ops.h.inc"

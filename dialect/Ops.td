@@ -1,1 +1,3 @@
 include "dialect/TensorOps.td"
+include "dialect/FormOps.td"
+include "dialect/KernelOps.td"

@@ -120,7 +120,7 @@ def Ops_ActivateOp : Ops_Op<"activate", [Pure, SameOperandsAndResultType]> {
   let description = [{
     `leaky_relu` has slope alpha, `swish` is `x * sigmoid(alpha * x)`, `clip`
     clamps to [alpha, beta], and `hard_sigmoid` clamps `alpha * x + beta` to
-    [0, 1]. Every kind keeps NaN.
+    [0, 1]. `scale` multiplies by alpha. Every kind keeps NaN.
   }];
   let arguments = (ins FloatLike:$input, Ops_Activation:$kind,
                        DefaultValuedAttr<F64Attr, "0.0">:$alpha,

@@ -1,0 +1,280 @@
+// Gives a kernel the interface of runtime/KernelImage.h.
+#include "codegen/Form.h"
+#include "codegen/Passes.h"
+#include "runtime/KernelImage.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+
+namespace opsmith::codegen {
+
+#define GEN_PASS_DEF_MAKEENTRYPOINTS
+#include "codegen/Passes.h.inc"
+
+static int64_t elementBytes(Value buffer) {
+  return cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8;
+}
+
+namespace {
+
+/// What the entry points need to know of the kernel that they replace.
+struct Kernel {
+  explicit Kernel(func::FuncOp function);
+  /// Which word of `args` holds a buffer's address.
+  int64_t wordOf(Operation *memory) const;
+
+  func::FuncOp function;
+  int64_t buffers = 0;
+  /// The packs, then the temporaries.
+  SmallVector<Operation *> memories;
+  SmallVector<ops::TasksOp> packSteps, steps;
+};
+
+/// A function of 64-bit words under construction. It computes a value of the
+/// kernel again when it is first asked for it.
+class Entry {
+public:
+  Entry(const Kernel &kernel, StringRef name, int arguments,
+        int64_t firstExtent);
+
+  Value argument(int number) { return function.getArgument(number); }
+  Index indexArgument(int number) { return toIndex(argument(number)); }
+  Index index(Value original) { return builder.index(import(original)); }
+  Value import(Value original);
+  Value words(Value address);
+  void store(Index value, Value words, int64_t position);
+  void runSteps(ArrayRef<ops::TasksOp> steps);
+  void finish(Index status);
+
+  const Kernel &kernel;
+  func::FuncOp function;
+  IndexBuilder builder;
+  int64_t scratchBytes = 0;
+  llvm::SmallSetVector<int64_t, 8> buffersUsed;
+
+private:
+  Value word(int64_t position);
+  Index toIndex(Value word) {
+    return builder.index(
+        arith::IndexCastOp::create(builder, builder.getIndexType(), word));
+  }
+  Value toWord(Index index) {
+    return arith::IndexCastOp::create(builder, builder.getI64Type(),
+                                      builder.value(index));
+  }
+  void placeScratch(Block &task);
+
+  int64_t firstExtent;
+  IRMapping imported;
+};
+
+} // namespace
+
+Kernel::Kernel(func::FuncOp function) : function(function) {
+  for (auto buffer : function.getOps<ops::BufferOp>())
+    buffers = std::max(buffers, int64_t(buffer.getPosition()) + 1);
+  llvm::append_range(memories, function.getOps<ops::PackedOp>());
+  llvm::append_range(memories, function.getOps<ops::TemporaryOp>());
+  // The step that follows the room for a pack fills it.
+  bool fillsPack = false;
+  for (Operation &op : function.front()) {
+    fillsPack |= isa<ops::PackedOp>(op);
+    if (auto step = dyn_cast<ops::TasksOp>(op))
+      (std::exchange(fillsPack, false) ? packSteps : steps).push_back(step);
+  }
+}
+
+int64_t Kernel::wordOf(Operation *memory) const {
+  if (auto buffer = dyn_cast<ops::BufferOp>(memory))
+    return int64_t(buffer.getPosition());
+  return buffers + (llvm::find(memories, memory) - memories.begin());
+}
+
+static func::FuncOp declare(func::FuncOp kernel, StringRef name,
+                            int arguments) {
+  OpBuilder builder(kernel);
+  Type word = builder.getI64Type();
+  auto function = func::FuncOp::create(
+      builder, kernel.getLoc(), name,
+      builder.getFunctionType(SmallVector<Type>(arguments, word), word));
+  function.addEntryBlock();
+  return function;
+}
+
+Entry::Entry(const Kernel &kernel, StringRef name, int arguments,
+             int64_t firstExtent)
+    : kernel(kernel), function(declare(kernel.function, name, arguments)),
+      builder(function.front()), firstExtent(firstExtent) {}
+
+Value Entry::words(Value address) {
+  return ops::PointerOp::create(builder, bufferOf(builder.getI64Type()),
+                                address);
+}
+
+Value Entry::word(int64_t position) {
+  Value args = words(argument(0));
+  return memref::LoadOp::create(builder, args, builder.value(position));
+}
+
+void Entry::store(Index value, Value words, int64_t position) {
+  Value word = toWord(value);
+  memref::StoreOp::create(builder, word, words, builder.value(position));
+}
+
+Value Entry::import(Value original) {
+  if (Value known = imported.lookupOrNull(original))
+    return known;
+  Operation *op = original.getDefiningOp();
+  Value value;
+  if (!op) {
+    value = builder.value(toIndex(
+        word(firstExtent + cast<BlockArgument>(original).getArgNumber())));
+  } else if (isa<ops::BufferOp, ops::PackedOp, ops::TemporaryOp>(op)) {
+    if (isa<ops::BufferOp>(op))
+      buffersUsed.insert(kernel.wordOf(op));
+    value = ops::PointerOp::create(builder, original.getType(),
+                                   word(kernel.wordOf(op)));
+  } else {
+    for (Value operand : op->getOperands())
+      import(operand);
+    value = builder.clone(*op, imported)->getResult(0);
+  }
+  imported.map(original, value);
+  return value;
+}
+
+void Entry::placeScratch(Block &task) {
+  int64_t used = 0;
+  task.walk([&](ops::ScratchOp scratch) {
+    Value address = toWord(indexArgument(1) + used);
+    scratch.replaceAllUsesWith(
+        Value(ops::PointerOp::create(builder, scratch.getType(), address)));
+    used += int64_t(llvm::alignTo(scratch.getElements() * elementBytes(scratch),
+                                  kernelAlignment));
+    scratch.erase();
+  });
+  scratchBytes = std::max(scratchBytes, used);
+}
+
+/// Takes the bodies from `steps`.
+void Entry::runSteps(ArrayRef<ops::TasksOp> steps) {
+  Index first = indexArgument(2), last = indexArgument(3), begin = 0;
+  for (ops::TasksOp step : steps) {
+    Block &task = *step.getBody();
+    task.walk([](ops::TableOp table) { table.erase(); });
+    visitUsedValuesDefinedAbove(step.getRegion(), [&](OpOperand *use) {
+      use->set(import(use->get()));
+    });
+    placeScratch(task);
+    bool streams = task.walk([](vector::StoreOp store) {
+                         return store.getNontemporal() ? WalkResult::interrupt()
+                                                       : WalkResult::advance();
+                       })
+                       .wasInterrupted();
+
+    Index end = begin + index(step.getCount());
+    Index own = max(first, begin) - begin, past = min(last, end) - begin;
+    {
+      OpBuilder::InsertionGuard guard(builder);
+      Value number = builder.value(openLoop(builder, own, past));
+      task.getArgument(0).replaceAllUsesWith(number);
+      builder.getBlock()->getOperations().splice(builder.getInsertionPoint(),
+                                                 task.getOperations());
+    }
+    if (streams)
+      ops::FenceOp::create(builder);
+    begin = end;
+  }
+}
+
+void Entry::finish(Index status) {
+  func::ReturnOp::create(builder, toWord(status));
+}
+
+static void buildShapes(const Kernel &kernel) {
+  func::FuncOp function = kernel.function;
+  Entry entry(kernel, "shapes", 2, 0);
+  IndexBuilder &builder = entry.builder;
+  Value plan = entry.words(entry.argument(1));
+  int64_t next = 0;
+  for (Value result : function.front().getTerminator()->getOperands())
+    entry.store(entry.index(result), plan, next++);
+  for (auto temporary : function.getOps<ops::TemporaryOp>())
+    entry.store(entry.index(temporary.getElements()) * elementBytes(temporary),
+                plan, next++);
+  Index tasks = 0;
+  for (ops::TasksOp step : kernel.steps)
+    entry.store(tasks += entry.index(step.getCount()), plan, next++);
+
+  // The first rule comes last, so that it is the one reported.
+  Value status = builder.value(0);
+  auto rules = llvm::to_vector(function.getOps<ops::RequireOp>());
+  for (ops::RequireOp rule : llvm::reverse(rules)) {
+    auto values = llvm::map_to_vector(
+        rule.getValues(), [&](Value value) { return entry.index(value); });
+    Value slack = entry.import(rule.getSlack());
+    Value isBroken = arith::CmpIOp::create(builder, arith::CmpIPredicate::slt,
+                                           slack, builder.value(0));
+    status = arith::SelectOp::create(
+        builder, isBroken, builder.value(int64_t(rule.getRule()) + 1), status);
+    auto branch = scf::IfOp::create(builder, isBroken);
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(branch.thenYield());
+    for (auto [position, value] : llvm::enumerate(values))
+      entry.store(value, plan, int64_t(position));
+  }
+  entry.finish(builder.index(status));
+}
+
+static ops::KernelAttr makeEntryPoints(const Kernel &kernel) {
+  func::FuncOp function = kernel.function;
+  buildShapes(kernel);
+  int64_t firstExtent = kernel.buffers + int64_t(kernel.memories.size());
+  Entry pack(kernel, "pack", 4, firstExtent),
+      run(kernel, "run", 4, firstExtent);
+  pack.runSteps(kernel.packSteps);
+  pack.finish(0);
+  run.runSteps(kernel.steps);
+  run.finish(0);
+
+  IndexBuilder &builder = run.builder;
+  SmallVector<Attribute> packs;
+  for (auto [room, fill] :
+       llvm::zip(function.getOps<ops::PackedOp>(), kernel.packSteps)) {
+    ops::TasksOp step = fill;
+    packs.push_back(builder.getAttr<ops::PackAttr>(
+        room.getSource(), room.getElements() * elementBytes(room),
+        builder.index(step.getCount()).constant(), step.getNanoseconds()));
+  }
+  auto times = llvm::map_to_vector(kernel.steps, [](ops::TasksOp step) {
+    return int64_t(step.getNanoseconds());
+  });
+  return builder.getAttr<ops::KernelAttr>(
+      kernel.buffers, function.getNumResults(),
+      kernel.memories.size() - packs.size(),
+      std::max(pack.scratchBytes, run.scratchBytes),
+      builder.getArrayAttr(packs), builder.getDenseI64ArrayAttr(times),
+      builder.getDenseI64ArrayAttr(run.buffersUsed.getArrayRef()));
+}
+
+namespace {
+struct MakeEntryPoints : impl::MakeEntryPointsBase<MakeEntryPoints> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto function = module.lookupSymbol<func::FuncOp>("kernel");
+    if (!function) {
+      module.emitOpError("needs a function named kernel");
+      return signalPassFailure();
+    }
+    module->setAttr("ops.kernel", makeEntryPoints(Kernel(function)));
+    function.erase();
+  }
+};
+} // namespace
+
+} // namespace opsmith::codegen

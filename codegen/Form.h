@@ -1,0 +1,148 @@
+// `ops.reduce` and `ops.move` as plain values, which passes edit and build
+// again. A Form holds what its op holds, and nothing more.
+#pragma once
+
+#include "dialect/Ops.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace opsmith::codegen {
+
+using ops::Index;
+using ops::IndexBuilder;
+using ops::Indices;
+
+/// One loop of a form, with its part of the schedule.
+struct Axis {
+  mlir::StringAttr name;
+  Index extent;
+  bool summed = false;
+
+  int64_t task = 0;  ///< 0 for all of the axis.
+  int64_t block = 0; ///< 0 for all of the task.
+  int64_t registers = 1;
+  int lane = -1; ///< Its place among the lane axes, from the slowest.
+  bool aligned = false;
+  int64_t toomCook = 0;
+
+  bool inRegisters() const { return registers > 1; }
+  bool inLanes() const { return lane >= 0; }
+  bool hasBlocks() const {
+    return block != 0 && !inRegisters() && block < extent.upperBound();
+  }
+};
+
+/// One index of an access: a linear function of the axes.
+struct Dim {
+  llvm::SmallVector<int64_t, 12> coefficients;
+  Index offset, size, stride;
+  bool checksLow = false, checksHigh = false;
+
+  bool isChecked() const { return checksLow || checksHigh; }
+  /// The axes that the index varies along.
+  llvm::SmallVector<int, 4> axes() const;
+};
+
+struct Access {
+  mlir::Value buffer;
+  mlir::Type element;
+  Index base;
+  llvm::SmallVector<Dim, 0> dims;
+  bool staged = false;
+
+  bool uses(int axis) const;
+  /// How many elements one step along `axis` moves, if that is constant.
+  std::optional<int64_t> strideAlong(int axis) const;
+  int64_t elementBytes() const { return element.getIntOrFloatBitWidth() / 8; }
+  /// Whether the buffer is ours, so that a load may run past an element.
+  bool isPadded() const;
+};
+
+struct Activate {
+  ops::Activation kind;
+  double alpha = 0, beta = 0;
+};
+
+struct Form {
+  /// In loop order.
+  llvm::SmallVector<Axis, 0> axes;
+  /// None for a move.
+  std::optional<ops::Combiner> combiner;
+  llvm::SmallVector<Access, 0> ins, outs;
+  std::optional<Access> init;
+  mlir::TypedAttr fill;
+  llvm::SmallVector<Activate, 1> epilogue;
+
+  /// 0 until the form has a schedule.
+  int64_t width = 0;
+  bool packed = false, pairs = false, splitBorders = false, stream = false;
+  int64_t nanoseconds = 0;
+
+  static Form read(IndexBuilder &builder, mlir::Operation *op);
+  mlir::Operation *build(IndexBuilder &builder) const;
+  ops::ScheduleAttr scheduleAttr(mlir::MLIRContext *context) const;
+  /// Forgets the schedule.
+  void unschedule();
+
+  int rank() const { return int(axes.size()); }
+  llvm::SmallVector<Access *, 4> accesses();
+  bool isInput(const Access &access) const {
+    return &access >= ins.begin() && &access < ins.end();
+  }
+  bool isOutput(const Access &access) const {
+    return &access >= outs.begin() && &access < outs.end();
+  }
+  /// Whether one lane of a dot product takes both steps of the axis.
+  bool isPairAxis(int axis) const { return pairs && axis == rank() - 1; }
+  /// The type that arithmetic and shuffles work in.
+  mlir::Type computeType() const;
+
+  /// Adds an axis that no access uses yet, before `position`.
+  void insertAxis(int position, const Axis &axis);
+  /// Adds `amount` to the axis wherever it is used.
+  void shiftAxis(int axis, Index amount);
+  /// Keeps only the points where the axis is `value`, and removes it.
+  void fixAxis(int axis, Index value);
+  /// Keeps at most `size` steps of the axis, from `first`, a multiple of it.
+  void narrowAxis(int axis, Index first, int64_t size);
+  /// Opens a loop over the blocks of the axis, if it has more than one, and
+  /// narrows it to the current block.
+  void loopOverBlocks(IndexBuilder &builder, int axis);
+  /// Makes `axis` count tiles of `size`, and adds an axis after it that counts
+  /// within a tile. Points past the old extent are cut off by checks.
+  void splitAxis(int axis, int64_t size);
+  /// Axis `i` becomes the one that was at `order[i]`.
+  void permuteAxes(llvm::ArrayRef<int> order);
+
+  /// A dim of stride 1 and no checks, from (axis, coefficient) pairs.
+  Dim dim(llvm::ArrayRef<std::pair<int, int64_t>> terms) const;
+  /// The least and the greatest value of an index.
+  std::pair<Index, Index> range(const Dim &dim) const;
+  /// Whether a check can be met by leaving out whole steps of loops, or whole
+  /// terms of unrolled code, rather than by masks.
+  bool isSkippable(const Dim &dim) const;
+};
+
+/// Drops the checks that constant extents prove.
+void dropProvenChecks(Form &form);
+
+/// Drops axes of extent 1 and proven checks, and merges the axes that every
+/// access steps through as one. For forms without a schedule.
+void simplify(Form &form);
+
+/// Calls `rewrite` on each form of a function, with the builder before it. If
+/// it returns true, it has built a replacement, and the form is erased.
+void rewriteForms(mlir::func::FuncOp function,
+                  llvm::function_ref<bool(IndexBuilder &, Form &)> rewrite);
+
+/// Whether the builder is inside a task, rather than between steps.
+bool isInsideTask(IndexBuilder &builder);
+
+/// The type of a buffer of `element`s.
+mlir::MemRefType bufferOf(mlir::Type element);
+
+/// Opens a loop and moves the builder into it. Returns the counter.
+Index openLoop(IndexBuilder &builder, Index begin, Index end, int64_t step = 1);
+
+ops::TargetAttr targetOf(mlir::func::FuncOp function);
+
+} // namespace opsmith::codegen

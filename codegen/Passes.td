@@ -1,0 +1,101 @@
+include "mlir/Pass/PassBase.td"
+
+class KernelPass<string argument> : Pass<argument, "::mlir::func::FuncOp">;
+
+def LowerToForms : KernelPass<"ops-lower-to-forms"> {
+  let summary = "Turns tensor ops into `ops.reduce` and `ops.move` on buffers";
+  let description = [{
+    `permute`, `slice` and `concat` become views of what is read or written.
+    `bias` becomes the start of the sum before it, and `activate` its epilogue.
+    A transposed convolution of stride 2 becomes a sum over phases `r` and taps
+    `j`, so no zero is inserted:
+
+        out[2 * q + r - pad] += in[q - j] * filter[r + 2 * j]
+  }];
+}
+
+def AlignPhases : KernelPass<"ops-align-phases"> {
+  let summary = "Moves the phases that the schedule names onto the output's grid";
+  let description = [{
+    Phases that share a window need one position more than the output has. With
+    one tap more, which checks skip, they need none:
+
+        out[2 * q + r - 1] += in[q - j]     * filter[r + 2 * j]      q < 9, j < 2
+        out[2 * q + r]     += in[q - j + 1] * filter[r + 2 * j - 1]  q < 8, j < 3
+  }];
+}
+
+def SplitSums : KernelPass<"ops-split-sums"> {
+  let summary = "Cuts a sum that is spread over tasks or lanes into two forms";
+  let description = [{
+    The first writes partial sums to a temporary, and the second adds them in a
+    fixed order. So results never depend on the number of threads.
+  }];
+}
+
+def SplitRegisters : KernelPass<"ops-split-registers"> {
+  let summary = "Splits each axis into a loop and a register tile";
+  let description = [{
+    An axis of extent 19 with 8 in registers becomes axes of 3 and 8, and checks
+    cut off the 5 points too many. Afterwards no tile is partial.
+  }];
+}
+
+def Pack : KernelPass<"ops-pack"> {
+  let summary = "Copies weights into the order in which the sum reads them";
+  let description = [{
+    The copy is a step of its own, which a caller can run once, on binding.
+  }];
+}
+
+def Tile : KernelPass<"ops-tile"> {
+  let summary = "Cuts each form into tasks, and those into cache blocks";
+}
+
+def Stage : KernelPass<"ops-stage"> {
+  let summary = "Copies the staged operands of a block through scratch memory";
+  let description = [{
+    The copy has the lane axes innermost, zeros for padding and no stride that
+    collides in the cache. A sum that is cut into blocks adds them up in the
+    copy of its output.
+  }];
+}
+
+def MakeLoops : KernelPass<"ops-make-loops"> {
+  let summary = "Turns the parallel axes outside the register tile into loops";
+}
+
+def SplitBorders : KernelPass<"ops-split-borders"> {
+  let summary = "Gives register tiles that touch no edge a body without checks";
+  let description = [{
+        scf.if %inside { ops.move <no checks> } else { ops.move <checks> }
+  }];
+}
+
+def Vectorize : KernelPass<"ops-vectorize"> {
+  let summary = "Turns register tiles into vector loads, shuffles and arithmetic";
+  let description = [{
+    Elements that are neighbours in memory are loaded and stored together, and
+    shuffles bring them to the lanes where they are needed. Checks become masks,
+    or the limits of the loops over summed axes.
+  }];
+}
+
+def Legalize : KernelPass<"ops-legalize"> {
+  let summary = "Rewrites what the target lacks in terms of what it has";
+  let description = [{
+    Activations, fused multiply-add, 16-bit floats, masks and streamed stores.
+    LLVM would otherwise scalarise them or call a library.
+  }];
+}
+
+def MakeEntryPoints : Pass<"ops-make-entry-points", "::mlir::ModuleOp"> {
+  let summary = "Replaces the kernel by the functions `shapes`, `pack` and `run`";
+  let description = [{
+    What a caller must know to use them becomes the attribute `ops.kernel`.
+  }];
+}
+
+def VerifyLowIr : Pass<"verify-low-ir", "::mlir::ModuleOp"> {
+  let summary = "Fails on any op or type that an emitter need not know";
+}

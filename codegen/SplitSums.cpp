@@ -1,0 +1,88 @@
+#include "codegen/Form.h"
+#include "codegen/Passes.h"
+
+using namespace mlir;
+
+namespace opsmith::codegen {
+
+#define GEN_PASS_DEF_SPLITSUMS
+#include "codegen/Passes.h.inc"
+
+/// Makes parallel axes of the parts of summed axes that lanes or tasks share
+/// out. Returns their names.
+static SmallVector<StringAttr> spreadSums(Form &form) {
+  SmallVector<StringAttr> spread;
+  for (int axis = form.rank() - 1; axis >= 0; --axis) {
+    if (!form.axes[axis].summed)
+      continue;
+    if (form.axes[axis].inLanes()) {
+      form.splitAxis(axis, form.axes[axis].registers);
+      form.axes[axis + 1].summed = false;
+      spread.push_back(form.axes[axis + 1].name);
+    }
+    Axis whole = form.axes[axis];
+    if (whole.task == 0 || whole.task >= whole.extent.upperBound())
+      continue;
+    form.splitAxis(axis, whole.task);
+    form.axes[axis] = {whole.name, form.axes[axis].extent, false, 1};
+    form.axes[axis + 1].block = whole.block;
+    spread.push_back(whole.name);
+  }
+  dropProvenChecks(form);
+  return spread;
+}
+
+static bool splitSums(IndexBuilder &builder, Form &parts) {
+  SmallVector<StringAttr> spread = spreadSums(parts);
+  if (spread.empty())
+    return false;
+
+  // The lanes are innermost, and the parts of other tasks outermost.
+  auto order = llvm::to_vector(llvm::seq(parts.rank()));
+  auto depth = [&](int axis) {
+    const Axis &each = parts.axes[axis];
+    return std::pair(each.lane, !llvm::is_contained(spread, each.name));
+  };
+  llvm::stable_sort(order,
+                    [&](int lhs, int rhs) { return depth(lhs) > depth(rhs); });
+  Access partial{nullptr, parts.computeType()};
+  Index elements = 1;
+  for (int axis : order) {
+    if (parts.axes[axis].summed)
+      continue;
+    Dim &dim = partial.dims.emplace_back(parts.dim({{axis, 1}}));
+    dim.size = parts.axes[axis].extent;
+    dim.stride = elements;
+    elements *= dim.size;
+  }
+  partial.buffer = ops::TemporaryOp::create(builder, bufferOf(partial.element),
+                                            builder.value(elements));
+
+  Form total = parts;
+  total.unschedule();
+  total.combiner = ops::Combiner::Add;
+  total.ins = {partial};
+  for (int axis = total.rank() - 1; axis >= 0; --axis)
+    if (total.axes[axis].summed)
+      total.fixAxis(axis, 0);
+    else
+      total.axes[axis].summed =
+          llvm::is_contained(spread, total.axes[axis].name);
+  simplify(total);
+
+  partial.staged = parts.outs.front().staged;
+  parts.outs = {partial};
+  parts.init.reset();
+  parts.epilogue.clear();
+  parts.stream = false;
+  parts.build(builder);
+  return total.build(builder);
+}
+
+namespace {
+struct SplitSums : impl::SplitSumsBase<SplitSums> {
+  void runOnOperation() override { rewriteForms(getOperation(), splitSums); }
+};
+} // namespace
+
+} // namespace opsmith::codegen

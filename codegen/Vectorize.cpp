@@ -1,0 +1,323 @@
+#include "codegen/Passes.h"
+#include "codegen/TileAccess.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace opsmith::codegen {
+
+#define GEN_PASS_DEF_VECTORIZE
+#include "codegen/Passes.h.inc"
+
+static Value applyEpilogue(IndexBuilder &builder, const Form &form,
+                           Value value) {
+  for (const Activate &step : form.epilogue)
+    value = ops::ActivateOp::create(builder, value, step.kind, step.alpha,
+                                    step.beta);
+  return value;
+}
+
+static void vectorizeMove(IndexBuilder &builder, const Form &form) {
+  Type lane = form.computeType();
+  for (const Access &out : form.outs) {
+    TileAccess to(builder, form, out, lane, form.width);
+    SmallVector<Points> vectors = to.runsInMemory();
+    SmallVector<Value> values;
+    if (form.ins.empty()) {
+      values.assign(vectors.size(),
+                    builder.constant(DenseElementsAttr::get(
+                        VectorType::get(form.width, lane),
+                        form.fill ? form.fill : builder.getZeroAttr(lane))));
+    } else {
+      TileAccess from(builder, form, form.ins.front(), lane, form.width,
+                      form.fill);
+      from.prepare(vectors);
+      for (const Points &vector : vectors)
+        values.push_back(applyEpilogue(builder, form, from.read(vector)));
+    }
+    to.write(vectors, values, form.stream);
+  }
+}
+
+namespace {
+
+/// Builds the register tile of a reduce: its sums, and the loops that carry
+/// them.
+class SumTile {
+public:
+  SumTile(IndexBuilder &builder, const Form &form);
+  void build();
+
+private:
+  /// One term of one sum.
+  struct Term {
+    int sum;
+    Points points;
+  };
+
+  SmallVector<int> pointsAlong(ArrayRef<int> axes) const;
+  Value splat(double value);
+  Value identity();
+  SmallVector<Value> readInit();
+  void addLoops(Form rest, MutableArrayRef<Value> sums);
+  SmallVector<Term, 0> listTerms() const;
+  void addProducts(const Form &rest, MutableArrayRef<Value> sums);
+  void addValues(const Form &rest, MutableArrayRef<Value> sums);
+  Value add(Value sum, Value term);
+
+  IndexBuilder &builder;
+  const Form &form;
+  VectorType type;
+  /// The points of each vector of sums, at the first step of the summed axes.
+  SmallVector<Points> vectors;
+  /// What each unrolled step of the summed axes adds to a point.
+  SmallVector<int> unrolled;
+};
+
+} // namespace
+
+SmallVector<int> SumTile::pointsAlong(ArrayRef<int> axes) const {
+  SmallVector<int> steps = pointSteps(form), points{0};
+  for (int axis : axes) {
+    SmallVector<int> finer;
+    for (int point : points)
+      for (int step : llvm::seq(int(form.axes[axis].registers)))
+        finer.push_back(point + step * steps[axis]);
+    points = std::move(finer);
+  }
+  return points;
+}
+
+SumTile::SumTile(IndexBuilder &builder, const Form &form)
+    : builder(builder), form(form),
+      type(VectorType::get(form.width, form.computeType())) {
+  SmallVector<int> laneAxes, rowAxes, summedAxes;
+  for (auto [number, axis] : llvm::enumerate(form.axes))
+    if (!form.isPairAxis(int(number)))
+      (axis.summed      ? summedAxes
+       : axis.inLanes() ? laneAxes
+                        : rowAxes)
+          .push_back(int(number));
+  llvm::sort(laneAxes, [&](int lhs, int rhs) {
+    return form.axes[lhs].lane < form.axes[rhs].lane;
+  });
+  unrolled = pointsAlong(summedAxes);
+  SmallVector<int> lanes = pointsAlong(laneAxes);
+  for (int row : pointsAlong(rowAxes))
+    for (auto [number, lane] : llvm::enumerate(lanes)) {
+      if (number % form.width == 0)
+        vectors.emplace_back(form.width, anyElement);
+      vectors.back()[number % form.width] = row + lane;
+    }
+}
+
+Value SumTile::splat(double value) {
+  return builder.constant(DenseElementsAttr::get(
+      type, builder.getFloatAttr(type.getElementType(), value)));
+}
+
+Value SumTile::identity() {
+  return splat(form.combiner == ops::Combiner::Max ? -INFINITY : 0);
+}
+
+/// A null sum has no term yet.
+Value SumTile::add(Value sum, Value term) {
+  return sum ? arith::AddFOp::create(builder, sum, term) : term;
+}
+
+SmallVector<SumTile::Term, 0> SumTile::listTerms() const {
+  SmallVector<Term, 0> terms;
+  for (int step : unrolled)
+    for (auto [sum, vector] : llvm::enumerate(vectors)) {
+      Points &points = terms.emplace_back(Term{int(sum)}).points;
+      for (int point : vector)
+        for (int half = 0; half < (form.pairs ? 2 : 1); ++half)
+          points.push_back(point == anyElement ? point : point + step + half);
+    }
+  return terms;
+}
+
+void SumTile::addProducts(const Form &rest, MutableArrayRef<Value> sums) {
+  Type lane = form.pairs ? builder.getI16Type() : type.getElementType();
+  int64_t width = form.width * (form.pairs ? 2 : 1);
+  TileAccess lhs(builder, rest, rest.ins[0], lane, width);
+  TileAccess rhs(builder, rest, rest.ins[1], lane, width);
+  SmallVector<Term, 0> all = listTerms();
+  for (size_t first = 0; first < all.size(); first += vectors.size()) {
+    // The operand with fewer vectors stays in registers while the other passes.
+    SmallVector<std::tuple<int, int, Term *>> terms;
+    llvm::SmallDenseSet<int, 32> left, right;
+    for (Term &term : MutableArrayRef(all).slice(first, vectors.size())) {
+      if (lhs.isOutside(term.points) || rhs.isOutside(term.points) ||
+          rhs.constantAt(term.points) == 0.0)
+        continue;
+      terms.emplace_back(lhs.identify(term.points), rhs.identify(term.points),
+                         &term);
+      left.insert(std::get<0>(terms.back()));
+      right.insert(std::get<1>(terms.back()));
+    }
+    if (right.size() > left.size())
+      for (auto &[leftId, rightId, term] : terms)
+        std::swap(leftId, rightId);
+    llvm::sort(terms);
+    if (first == 0) {
+      auto points = llvm::map_to_vector<0>(all, std::mem_fn(&Term::points));
+      lhs.prepare(points);
+      rhs.prepare(points);
+    }
+    for (auto [outer, inner, term] : terms) {
+      Value &sum = sums[term->sum];
+      std::optional<double> factor = rhs.constantAt(term->points);
+      Value x = lhs.read(term->points);
+      Value y = factor ? splat(*factor) : rhs.read(term->points);
+      if (form.pairs)
+        sum = ops::PairDotOp::create(builder, x, y, sum ? sum : identity());
+      else if (factor == 1.0)
+        sum = add(sum, x);
+      else if (factor == -1.0 && sum)
+        sum = arith::SubFOp::create(builder, sum, x);
+      else if (sum)
+        sum = vector::FMAOp::create(builder, x, y, sum);
+      else
+        sum = arith::MulFOp::create(builder, x, y);
+    }
+  }
+}
+
+/// Minus infinity, as a buffer of `element`s holds it.
+static TypedAttr lowestOf(Type element) {
+  APFloat lowest = APFloat::getInf(cast<FloatType>(element).getFloatSemantics(),
+                                   /*Negative=*/true);
+  Type stored = bufferOf(element).getElementType();
+  if (stored == element)
+    return FloatAttr::get(stored, lowest);
+  return IntegerAttr::get(stored, lowest.bitcastToAPInt());
+}
+
+void SumTile::addValues(const Form &rest, MutableArrayRef<Value> sums) {
+  bool isMax = form.combiner == ops::Combiner::Max;
+  TileAccess in(builder, rest, rest.ins[0], type.getElementType(), form.width,
+                isMax ? lowestOf(rest.ins[0].element) : nullptr);
+  SmallVector<Term, 0> terms = listTerms();
+  in.prepare(llvm::map_to_vector<0>(terms, std::mem_fn(&Term::points)));
+  for (const Term &term : terms) {
+    if (in.isOutside(term.points))
+      continue;
+    Value &sum = sums[term.sum], value = in.read(term.points);
+    sum = isMax && sum ? arith::MaximumFOp::create(builder, sum, value)
+                       : add(sum, value);
+    if (form.combiner == ops::Combiner::Mean) {
+      Value &count = sums[vectors.size() + term.sum];
+      count = add(count, in.countPresent(term.points));
+    }
+  }
+}
+
+/// Narrows [begin, end) to the values of `x` for which `dim.offset + step * x`
+/// passes the checks, and takes them from the dim.
+static void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
+  if (std::exchange(dim.checksLow, false)) {
+    if (step > 0)
+      begin = max(begin, ceilDiv(0 - dim.offset, step));
+    else
+      end = min(end, floorDiv(dim.offset, -step) + 1);
+  }
+  if (std::exchange(dim.checksHigh, false)) {
+    if (step > 0)
+      end = min(end, ceilDiv(dim.size - dim.offset, step));
+    else
+      begin = max(begin, floorDiv(dim.offset - dim.size, -step) + 1);
+  }
+}
+
+/// Opens the outermost loop of `rest`, whose axes are summed or in registers.
+void SumTile::addLoops(Form rest, MutableArrayRef<Value> sums) {
+  // Checks along no axis at all decide whether there is any term: a loop of
+  // one step or none.
+  Index begin = 0, end = 1;
+  bool isGate = false;
+  for (Access &in : rest.ins)
+    for (Dim &dim : in.dims)
+      if (dim.isChecked() && dim.axes().empty()) {
+        narrowToChecks(dim, 1, begin, end);
+        isGate = true;
+      }
+  int axis = int(llvm::find_if_not(rest.axes, std::mem_fn(&Axis::inRegisters)) -
+                 rest.axes.begin());
+  if (!isGate && axis == rest.rank())
+    return form.ins.size() == 2 ? addProducts(rest, sums)
+                                : addValues(rest, sums);
+  if (!isGate) {
+    end = rest.axes[axis].extent;
+    for (Access &in : rest.ins)
+      for (Dim &dim : in.dims)
+        if (dim.isChecked() && ArrayRef<int>(dim.axes()) == ArrayRef(axis))
+          narrowToChecks(dim, dim.coefficients[axis], begin, end);
+  }
+
+  for (Value &sum : sums)
+    sum = sum ? sum : identity();
+  Value lower = builder.value(begin), upper = builder.value(end);
+  auto loop = scf::ForOp::create(builder, lower, upper, builder.value(1),
+                                 ValueRange(sums));
+  builder.setInsertionPointToEnd(loop.getBody());
+  if (!isGate)
+    rest.fixAxis(axis, builder.index(loop.getInductionVar()));
+  llvm::copy(loop.getRegionIterArgs(), sums.begin());
+  addLoops(std::move(rest), sums);
+  scf::YieldOp::create(builder, ValueRange(sums));
+  builder.setInsertionPointAfter(loop);
+  llvm::copy(loop.getResults(), sums.begin());
+}
+
+SmallVector<Value> SumTile::readInit() {
+  TileAccess init(builder, form, *form.init, type.getElementType(), form.width);
+  init.prepare(vectors);
+  return llvm::map_to_vector(
+      vectors, [&](const Points &vector) { return init.read(vector); });
+}
+
+void SumTile::build() {
+  // Each block of a long sum starts from zero, which keeps its error small.
+  bool continues = form.init && form.init->buffer == form.outs.front().buffer;
+  bool counts = form.combiner == ops::Combiner::Mean;
+  SmallVector<Value> sums;
+  if (form.init && !continues)
+    sums = readInit();
+  sums.resize(vectors.size() * (counts ? 2 : 1));
+  addLoops(form, sums);
+  for (Value &sum : sums)
+    sum = sum ? sum : identity();
+  if (continues)
+    for (auto [sum, before] : llvm::zip(sums, readInit()))
+      sum = add(before, sum);
+
+  SmallVector<Value> results;
+  for (size_t number : llvm::seq(vectors.size())) {
+    Value sum = sums[number];
+    if (counts)
+      sum = arith::DivFOp::create(builder, sum, sums[vectors.size() + number]);
+    results.push_back(applyEpilogue(builder, form, sum));
+  }
+  for (const Access &out : form.outs)
+    TileAccess(builder, form, out, type.getElementType(), form.width)
+        .write(vectors, results, form.stream);
+}
+
+namespace {
+struct Vectorize : impl::VectorizeBase<Vectorize> {
+  void runOnOperation() override {
+    rewriteForms(getOperation(), [](IndexBuilder &builder, Form &form) {
+      if (form.combiner)
+        SumTile(builder, form).build();
+      else
+        vectorizeMove(builder, form);
+      return true;
+    });
+  }
+};
+} // namespace
+
+} // namespace opsmith::codegen

@@ -1,0 +1,209 @@
+#include "compiler/Pipeline.h"
+
+#include "codegen/Form.h"
+#include "codegen/MachineCode.h"
+#include "codegen/Passes.h"
+#include "codegen/ToLlvm.h"
+#include "codegen/gpu/Threads.h"
+#include "compiler/Explain.h"
+#include "compiler/schedule/SchedulePass.h"
+#include "runtime/Error.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+namespace {
+struct Step {
+  std::unique_ptr<Pass> (*create)();
+  /// The stage that it completes, if any.
+  std::string_view stage;
+};
+} // namespace
+
+static const Step steps[] = {
+    {codegen::createLowerToForms, "forms"},
+    {schedule::createSchedulePass, "schedule"},
+
+    // Rewrites of whole forms. They add steps, which need schedules too.
+    {codegen::createAlignPhases},
+    {codegen::createSplitSums},
+    {codegen::createSplitRegisters},
+    {codegen::createPack},
+    {schedule::createSchedulePass},
+    {codegen::createSplitRegisters},
+
+    // Staging adds moves inside the tasks.
+    {codegen::createTile},
+    {codegen::createStage},
+    {schedule::createSchedulePass},
+    {codegen::createSplitRegisters},
+    {codegen::createMakeLoops},
+    {codegen::createSplitBorders, "tiled"},
+
+    {codegen::createVectorize},
+    {codegen::createLegalize},
+    {codegen::createMakeEntryPoints},
+    {codegen::createVerifyLowIr, "vector"},
+};
+
+static std::string print(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream, OpPrintingFlags().assumeVerified());
+  return text;
+}
+
+namespace {
+
+/// One module on its way down.
+class Compilation {
+public:
+  Compilation(ModuleOp module, const Target &target,
+              const CompileOptions &options);
+
+  /// Returns false, having run every step, if none completes `stage`.
+  bool runThrough(std::string_view stage);
+  void convertToLlvm();
+  std::string emit(codegen::CodeFormat format);
+
+private:
+  void check(LogicalResult result, bool blamesSchedule = false) const;
+
+  ModuleOp module;
+  const Target &target;
+  const CompileOptions &options;
+  std::string diagnostics;
+  ScopedDiagnosticHandler handler;
+};
+
+} // namespace
+
+Compilation::Compilation(ModuleOp module, const Target &target,
+                         const CompileOptions &options)
+    : module(module), target(target), options(options),
+      handler(module.getContext(), [this](Diagnostic &diagnostic) {
+        if (diagnostics.empty())
+          diagnostics = diagnostic.str();
+      }) {
+  Builder builder(module.getContext());
+  Operation *kernel = module.lookupSymbol("kernel");
+  kernel->setAttr("ops.target",
+                  builder.getAttr<ops::TargetAttr>(
+                      target.vectorBytes, target.registers, target.l1Bytes,
+                      target.l2Bytes, target.l3Bytes, target.cores,
+                      target.hasFma, target.hasMasks, target.hasHalfConversion,
+                      target.hasBf16Dot, target.isGpu));
+  if (options.math == Math::Direct)
+    kernel->setAttr("ops.direct", builder.getUnitAttr());
+  if (options.workspaceBytes)
+    kernel->setAttr("ops.workspace",
+                    builder.getI64IntegerAttr(*options.workspaceBytes));
+  if (options.schedule.empty())
+    return;
+  Attribute schedules = parseAttribute(options.schedule, builder.getContext());
+  check(success(bool(schedules)), true);
+  kernel->setAttr("ops.schedules", isa<ArrayAttr>(schedules)
+                                       ? schedules
+                                       : builder.getArrayAttr(schedules));
+}
+
+void Compilation::check(LogicalResult result, bool blamesSchedule) const {
+  if (succeeded(result))
+    return;
+  if (blamesSchedule)
+    throw Refusal("options.schedule: " + diagnostics);
+  throw std::logic_error("the compiler failed: " + diagnostics);
+}
+
+bool Compilation::runThrough(std::string_view stage) {
+  for (const Step &step : steps) {
+    PassManager manager(module.getContext(), ModuleOp::getOperationName(),
+                        PassManager::Nesting::Implicit);
+    std::unique_ptr<Pass> pass = step.create();
+    StringRef name = pass->getArgument();
+    manager.addPass(std::move(pass));
+    manager.enableVerifier(bool(options.afterPass));
+    check(manager.run(module), step.stage == "schedule");
+    if (options.afterPass)
+      options.afterPass(name, print(module));
+    if (step.stage == stage)
+      return true;
+  }
+  return false;
+}
+
+void Compilation::convertToLlvm() {
+  module.getContext()->getOrLoadDialect("cf");
+  module.getContext()->getOrLoadDialect("llvm");
+  check(codegen::convertToLlvmDialect(module));
+  if (target.isGpu)
+    codegen::giveEachThreadATask(module);
+}
+
+std::string Compilation::emit(codegen::CodeFormat format) {
+  convertToLlvm();
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> translated =
+      codegen::translateToLlvm(module, context);
+  check(success(translated != nullptr));
+  return codegen::emitCode(*translated, target.triple, target.cpu,
+                           target.features, format);
+}
+
+static KernelInfo infoOf(ModuleOp module) {
+  auto kernel = module->getAttrOfType<ops::KernelAttr>("ops.kernel");
+  KernelInfo info{kernel.getBuffers(), kernel.getResults(),
+                  kernel.getTemporaries(), kernel.getScratchBytes()};
+  for (auto pack : kernel.getPacks().getAsRange<ops::PackAttr>())
+    info.packs.push_back({pack.getSource(), pack.getBytes(), pack.getTasks(),
+                          pack.getNanoseconds()});
+  info.stepNanoseconds = kernel.getStepNanoseconds().asArrayRef();
+  info.buffersOfRun = kernel.getBuffersOfRun().asArrayRef();
+  return info;
+}
+
+KernelImage compileKernel(ModuleOp module, const Target &target,
+                          const CompileOptions &options) {
+  Compilation compilation(module, target, options);
+  compilation.runThrough("vector");
+  KernelInfo info = infoOf(module);
+  return {std::move(info), compilation.emit(codegen::CodeFormat::Object)};
+}
+
+std::string emitStage(ModuleOp module, const Target &target,
+                      const CompileOptions &options, std::string_view stage) {
+  SmallVector<StringRef> stages{"ops", "forms", "schedule", "tiled", "vector"};
+  if (target.isGpu)
+    stages.append({"nvvm", "llvm", "ptx"});
+  else
+    stages.append({"llvm", "asm"});
+  if (!llvm::is_contained(stages, StringRef(stage)))
+    throw Refusal(
+        llvm::formatv("the stage is \"{0}\", but target {1} has only {2}",
+                      stage, target.name, llvm::join(stages, ", ")));
+
+  Compilation compilation(module, target, options);
+  if (stage == "ops" || compilation.runThrough(stage))
+    return print(module);
+  if (stage != "nvvm")
+    return compilation.emit(stage == "llvm" ? codegen::CodeFormat::LlvmIr
+                                            : codegen::CodeFormat::Assembly);
+  compilation.convertToLlvm();
+  return print(module);
+}
+
+std::string explainSchedule(ModuleOp module, const Target &target,
+                            const CompileOptions &options) {
+  Compilation(module, target, options).runThrough("schedule");
+  return explainForms(module.lookupSymbol<func::FuncOp>("kernel"));
+}
+
+} // namespace opsmith

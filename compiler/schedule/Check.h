@@ -1,0 +1,12 @@
+#pragma once
+
+#include "codegen/Form.h"
+
+namespace opsmith::schedule {
+
+/// Says which rule the form's schedule breaks, if any. The passes can obey
+/// every schedule that breaks none.
+std::optional<std::string> findFault(codegen::Form form,
+                                     ops::TargetAttr target);
+
+} // namespace opsmith::schedule

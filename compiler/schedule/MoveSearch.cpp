@@ -1,0 +1,142 @@
+// The schedule of a move follows from its strides: a register tile that is a
+// vector long in memory on both sides, in blocks that are many lines long.
+#include "compiler/schedule/Search.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace opsmith::schedule {
+
+static constexpr int64_t mostVectors = 32, taskBytes = 64 << 10;
+
+static int64_t volume(const Sizes &box) { return llvm::product_of(box); }
+
+/// Grows the tile until it holds whole vectors of the operand's memory.
+static void coverVectors(const Problem &problem, const Operand &operand,
+                         int64_t width, Sizes &tile) {
+  int64_t length = 1, pitch = 1;
+  for (int axis : operand.fastest) {
+    int64_t extent = problem.extents[axis], stride = operand.strides[axis];
+    if (length % width == 0 ||
+        (stride != pitch && length > 1 && 2 * stride > width))
+      return;
+    // Rows of up to four vectors go whole, and need no masks that depend on
+    // where they are.
+    int64_t wanted = width / std::gcd(width, length);
+    bool isShort = !problem.isOpen(axis) && extent < wanted;
+    tile[axis] = std::max(tile[axis], isShort ? extent : wanted);
+    if (!isShort || length * extent > width)
+      return;
+    length *= extent;
+    pitch = stride * extent;
+  }
+}
+
+static Sizes registerTile(const Problem &problem, int64_t width) {
+  Sizes tile(problem.rank(), 1);
+  for (const Operand &operand : problem.operands)
+    coverVectors(problem, operand, width, tile);
+  return tile;
+}
+
+/// The vectors that a tile takes, on the side where it fills them worse.
+static int64_t vectorsIn(const Problem &problem, const Sizes &tile,
+                         int64_t width) {
+  int64_t most = 1;
+  for (const Operand &operand : problem.operands) {
+    int64_t run = operand.runLength(tile);
+    if (run > 1)
+      most = std::max(most, tilesOf(volume(tile), run) * tilesOf(run, width));
+  }
+  return std::max(most, tilesOf(volume(tile), width));
+}
+
+/// Lengthens a small tile along the output, to spread the cost of a loop step.
+static void unroll(const Problem &problem, int64_t width, Sizes &tile) {
+  int64_t most = problem.form.epilogue.empty() ? 8 : 4;
+  for (int axis : problem.out().fastest) {
+    int64_t extent = problem.extents[axis], unit = tile[axis];
+    if (unit >= extent)
+      continue;
+    int64_t room = most / vectorsIn(problem, tile, width),
+            units = tilesOf(extent, unit);
+    if (units <= room && !problem.isOpen(axis)) {
+      tile[axis] = extent;
+      return;
+    }
+    if (room >= 4 && (units % 4 == 0 || units > 16))
+      tile[axis] *= 4;
+    else if (room >= 2 && (units % 2 == 0 || units > 8))
+      tile[axis] *= 2;
+    return;
+  }
+}
+
+/// Grows a box along the operand's memory until it is `length` elements long.
+static void lengthen(const Problem &problem, const Operand &operand,
+                     const Sizes &tile, int64_t length, Sizes &box) {
+  int64_t covered = 1;
+  for (int axis : operand.fastest) {
+    int64_t units = tilesOf(problem.extents[axis], tile[axis]);
+    int64_t wanted = tilesOf(tilesOf(length, covered), tile[axis]);
+    box[axis] = std::max(
+        box[axis],
+        tile[axis] * tilesOf(units, std::max<int64_t>(units / wanted, 1)));
+    if (box[axis] < problem.extents[axis] || covered * box[axis] >= length)
+      return;
+    covered *= problem.extents[axis];
+  }
+}
+
+static Sizes taskBox(const Problem &problem, const Sizes &tile) {
+  const Operand &out = problem.out();
+  Sizes box = tile;
+  if (problem.target.getGpu())
+    return box;
+  for (const Operand &operand : problem.operands)
+    lengthen(problem, operand, tile, 512 / operand.elementBytes, box);
+  for (int64_t length = 1024;
+       length <= taskBytes && volume(box) * out.elementBytes < taskBytes;
+       length *= 2)
+    lengthen(problem, out, tile, length / out.elementBytes, box);
+  return box;
+}
+
+void scheduleMove(codegen::Form &form, ops::TargetAttr target,
+                  bool isInsideTask) {
+  Problem problem(form, target);
+  int64_t width = problem.width;
+  Sizes tile = registerTile(problem, width);
+  while (width > 1 && vectorsIn(problem, tile, width) > mostVectors)
+    tile = registerTile(problem, width /= 2);
+  unroll(problem, width, tile);
+
+  Sizes box = isInsideTask ? problem.extents : taskBox(problem, tile);
+  // Inside a task, follow the tensor: its copy is in cache anyway.
+  const Operand &leader =
+      isInsideTask && !form.ins.empty() && form.outs.front().isPadded()
+          ? problem.ins().front()
+          : problem.out();
+  auto order = llvm::to_vector<8>(llvm::seq(problem.rank()));
+  llvm::stable_sort(order, [&](int lhs, int rhs) {
+    return leader.strides[lhs] > leader.strides[rhs];
+  });
+  for (auto [number, axis] : llvm::enumerate(form.axes)) {
+    axis.registers = tile[number];
+    if (!isInsideTask &&
+        (box[number] < problem.extents[number] || problem.isOpen(int(number))))
+      axis.task = box[number];
+  }
+  form.width = width;
+  form.splitBorders = !target.getGpu();
+  if (!isInsideTask) {
+    form.stream = problem.outgrowsCaches() && !target.getGpu();
+    form.nanoseconds = 1 + int64_t(2 * problem.firstTouchCycles() *
+                                   double(volume(box) * problem.laneBytes) /
+                                   lineBytes / cyclesPerNanosecond);
+  }
+  form.permuteAxes(order);
+}
+
+} // namespace opsmith::schedule

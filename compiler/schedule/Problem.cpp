@@ -1,0 +1,106 @@
+#include "compiler/schedule/Problem.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace opsmith::schedule {
+
+Operand::Operand(const codegen::Access &access, const Sizes &extents)
+    : strides(extents.size()), elementBytes(access.elementBytes()) {
+  int rank = int(extents.size());
+  for (int axis : llvm::seq(rank)) {
+    if (!access.uses(axis))
+      continue;
+    usedAxes |= uint64_t(1) << axis;
+    // An open stride is long, and is no power of two.
+    strides[axis] = std::abs(
+        access.strideAlong(axis).value_or(100003 * int64_t(rank - axis)));
+    if (strides[axis] != 0)
+      fastest.push_back(axis);
+  }
+  llvm::stable_sort(
+      fastest, [&](int lhs, int rhs) { return strides[lhs] < strides[rhs]; });
+  for (const codegen::Dim &dim : access.dims) {
+    Subscript &subscript = subscripts.emplace_back(
+        Subscript{{}, dim.size.constantOr(INT64_MAX), dim.isChecked()});
+    for (int axis : dim.axes())
+      subscript.terms.emplace_back(axis, std::abs(dim.coefficients[axis]));
+  }
+  bytes = elements(extents) * double(elementBytes);
+}
+
+double Operand::elements(const Sizes &box) const {
+  double count = 1;
+  uint64_t counted = 0;
+  for (const Subscript &subscript : subscripts) {
+    double span = 1, points = 1;
+    for (auto [axis, coefficient] : subscript.terms) {
+      if ((counted >> axis) & 1)
+        continue;
+      counted |= uint64_t(1) << axis;
+      span += double(coefficient) * double(box[axis] - 1);
+      points *= double(box[axis]);
+    }
+    count *= std::min({span, points, std::max(1.0, double(subscript.size))});
+  }
+  return count;
+}
+
+int64_t Operand::runLength(const Sizes &box) const {
+  int64_t length = 1;
+  for (int axis : fastest)
+    if (strides[axis] <= length)
+      length += strides[axis] * (box[axis] - 1);
+  return length;
+}
+
+static Sizes guessExtents(const codegen::Form &form) {
+  Sizes extents;
+  AxisList open;
+  double known = 1;
+  for (const codegen::Axis &axis : form.axes) {
+    int64_t bound = axis.extent.upperBound();
+    if (bound == INT64_MAX && axis.name != "n")
+      open.push_back(int(extents.size()));
+    extents.push_back(bound == INT64_MAX ? 4 : std::max<int64_t>(bound, 1));
+    known *= axis.summed ? 1 : double(extents.back());
+  }
+  // As for a result of a few million elements.
+  for (int axis : open)
+    extents[axis] = int64_t(llvm::bit_floor(uint64_t(std::clamp(
+        4 * std::pow(4e6 / known, 1.0 / double(open.size())), 64.0, 4096.0))));
+  return extents;
+}
+
+Problem::Problem(const codegen::Form &form, ops::TargetAttr target)
+    : form(form), target(target), extents(guessExtents(form)),
+      laneBytes(form.computeType().getIntOrFloatBitWidth() / 8),
+      width(std::max<int64_t>(target.getVectorBytes() / laneBytes, 1)) {
+  for (const codegen::Access &in : form.ins)
+    operands.emplace_back(in, extents);
+  operands.emplace_back(form.outs.front(), extents);
+  for (const Operand &operand : operands)
+    bytes += operand.bytes;
+}
+
+bool Problem::outgrowsCaches() const {
+  return bytes > 1.1 * double(target.getL3Bytes());
+}
+
+double Problem::firstTouchCycles() const {
+  if (bytes < 0.75 * double(target.getL2Bytes() * target.getCores()))
+    return 1.5;
+  return outgrowsCaches() ? 10 : 3.5;
+}
+
+double onAllCores(const Problem &problem, double cycles, double tasks) {
+  constexpr double taskCycles = 60, wakeCycles = 4000;
+  auto cores = double(problem.target.getCores());
+  double total = cycles + tasks * taskCycles;
+  // Cores never finish together, and large tasks make that cost more.
+  double rounds = std::ceil(tasks / cores) + 0.1;
+  return std::min(total, total / tasks * rounds + wakeCycles);
+}
+
+} // namespace opsmith::schedule

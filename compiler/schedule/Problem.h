@@ -1,0 +1,73 @@
+// A form as the cost model sees it: plain numbers, with guesses for the open
+// extents. Costs are in cycles of one core.
+#pragma once
+
+#include "codegen/Form.h"
+
+namespace opsmith::schedule {
+
+/// One number for each axis.
+using Sizes = llvm::SmallVector<int64_t, 16>;
+using AxisList = llvm::SmallVector<int, 8>;
+
+inline constexpr double cyclesPerNanosecond = 4;
+inline constexpr int64_t lineBytes = 64;
+
+inline int64_t tilesOf(int64_t extent, int64_t size) {
+  return (extent + size - 1) / size;
+}
+
+struct Operand {
+  struct Subscript {
+    llvm::SmallVector<std::pair<int, int64_t>, 3> terms;
+    int64_t size;
+    bool checked;
+  };
+
+  Operand(const codegen::Access &access, const Sizes &extents);
+
+  bool uses(int axis) const { return (usedAxes >> axis) & 1; }
+  /// The distinct elements in a box.
+  double elements(const Sizes &box) const;
+  /// How many elements of a box lie in a row in memory.
+  int64_t runLength(const Sizes &box) const;
+
+  uint64_t usedAxes = 0;
+  /// Magnitudes, in elements.
+  Sizes strides;
+  /// The axes that it uses, from the shortest stride.
+  AxisList fastest;
+  llvm::SmallVector<Subscript, 6> subscripts;
+  int64_t elementBytes;
+  double bytes;
+};
+
+struct Problem {
+  Problem(const codegen::Form &form, ops::TargetAttr target);
+
+  int rank() const { return int(extents.size()); }
+  bool isSummed(int axis) const { return form.axes[axis].summed; }
+  bool isOpen(int axis) const { return !form.axes[axis].extent.isConstant(); }
+  const Operand &out() const { return operands.back(); }
+  llvm::ArrayRef<Operand> ins() const {
+    return llvm::ArrayRef(operands).drop_back();
+  }
+  /// Whether the tensors are so large that the output would leave the caches
+  /// before anyone could read it.
+  bool outgrowsCaches() const;
+  /// The cost of one cache line, from where the tensors are at the start.
+  double firstTouchCycles() const;
+
+  const codegen::Form &form;
+  ops::TargetAttr target;
+  Sizes extents;
+  /// The inputs, then the first output.
+  llvm::SmallVector<Operand, 3> operands;
+  int64_t laneBytes, width;
+  double bytes = 0;
+};
+
+/// The time of `tasks` equal tasks that take `cycles` in all, on all cores.
+double onAllCores(const Problem &problem, double cycles, double tasks);
+
+} // namespace opsmith::schedule

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "compiler/schedule/Problem.h"
+
+namespace opsmith::schedule {
+
+struct RegisterTile {
+  Sizes sizes;
+  /// From the slowest.
+  AxisList lanes;
+  /// Along the lane axes, and of sums in all.
+  int64_t vectors = 1, sums = 1;
+
+  bool isLane(int axis) const { return llvm::is_contained(lanes, axis); }
+  bool variesAlongLanes(const Operand &operand) const {
+    return llvm::any_of(lanes, [&](int axis) { return operand.uses(axis); });
+  }
+};
+
+/// Visits the register tiles that are worth pricing for a reduce.
+void forEachRegisterTile(const Problem &problem,
+                         llvm::function_ref<void(const RegisterTile &)> visit);
+
+} // namespace opsmith::schedule

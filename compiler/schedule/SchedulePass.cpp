@@ -1,0 +1,79 @@
+#include "compiler/schedule/SchedulePass.h"
+
+#include "compiler/schedule/Check.h"
+#include "compiler/schedule/Search.h"
+
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+
+namespace opsmith::schedule {
+
+static constexpr size_t usualEffort = 6;
+
+static LogicalResult takeSupplied(func::FuncOp function, ArrayAttr schedules) {
+  SmallVector<Operation *> forms;
+  for (Operation &op : function.front())
+    if (isa<ops::ReduceOp, ops::MoveOp>(op))
+      forms.push_back(&op);
+  if (forms.size() != schedules.size() ||
+      !llvm::all_of(schedules, llvm::IsaPred<ops::ScheduleAttr>))
+    return function.emitError()
+           << "needs a list of " << forms.size()
+           << " #ops.schedule, one for each step, but has " << schedules;
+  ops::IndexBuilder builder(function.front());
+  for (auto [op, schedule] : llvm::zip(forms, schedules)) {
+    op->setAttr("schedule", schedule);
+    if (failed(verify(op)))
+      return failure();
+    builder.setInsertionPoint(op);
+    if (auto fault = findFault(codegen::Form::read(builder, op),
+                               codegen::targetOf(function)))
+      return function.emitError(*fault);
+  }
+  return success();
+}
+
+namespace {
+struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SchedulePass)
+
+  StringRef getArgument() const override { return "ops-schedule"; }
+  StringRef getDescription() const override {
+    return "Gives each form that has no schedule the cost model's";
+  }
+
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    Limits limits{codegen::targetOf(function)};
+    if (!limits.target) {
+      function.emitOpError("needs the attribute ops.target");
+      return signalPassFailure();
+    }
+    if (auto supplied =
+            dyn_cast_or_null<ArrayAttr>(function->removeAttr("ops.schedules"));
+        supplied && failed(takeSupplied(function, supplied)))
+      return signalPassFailure();
+    if (auto workspace = function->getAttrOfType<IntegerAttr>("ops.workspace"))
+      limits.workspaceBytes = double(workspace.getInt());
+    limits.allowsToomCook = !function->hasAttr("ops.direct");
+
+    codegen::rewriteForms(
+        function, [&](ops::IndexBuilder &builder, codegen::Form &form) {
+          if (form.width != 0)
+            return false;
+          if (form.combiner)
+            form = rankSums(form, limits, usualEffort).front().form;
+          else
+            scheduleMove(form, limits.target, codegen::isInsideTask(builder));
+          return form.build(builder) != nullptr;
+        });
+  }
+};
+} // namespace
+
+std::unique_ptr<Pass> createSchedulePass() {
+  return std::make_unique<SchedulePass>();
+}
+
+} // namespace opsmith::schedule

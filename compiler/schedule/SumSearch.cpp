@@ -1,0 +1,263 @@
+// Finds a schedule for a reduce: first the promising register tiles, then the
+// placements, loop order and blocks that suit each.
+#include "codegen/Phases.h"
+#include "compiler/schedule/Search.h"
+#include "compiler/schedule/SumCost.h"
+
+#include <deque>
+
+using namespace mlir;
+
+namespace opsmith::schedule {
+
+using codegen::Form;
+
+/// Terms of one running sum: few enough to keep its error small.
+static constexpr int64_t mostChainedTerms = 8192, usualChunkTerms = 256;
+
+/// Groups first, then the axes of one input, those of the other, and the sum.
+static AxisList loopOrder(const Problem &problem, const RegisterTile &tile,
+                          bool lhsOutside) {
+  int innermost = longestSum(problem, tile);
+  auto key = [&](int axis) {
+    if (problem.isSummed(axis))
+      return std::pair<int, int64_t>(3, axis == innermost);
+    bool lhs = problem.ins().front().uses(axis),
+         rhs = problem.ins().back().uses(axis);
+    return std::pair(lhs && rhs          ? 0
+                     : lhs == lhsOutside ? 1
+                                         : 2,
+                     -problem.out().strides[axis]);
+  };
+  auto order = llvm::to_vector<8>(llvm::seq(problem.rank()));
+  llvm::stable_sort(order,
+                    [&](int lhs, int rhs) { return key(lhs) < key(rhs); });
+  // Groups that lie side by side in memory are best visited side by side.
+  if (const AxisList &fastest = problem.out().fastest;
+      !order.empty() && key(order.front()).first == 0 &&
+      problem.ins().size() == 2 &&
+      llvm::is_contained(ArrayRef(fastest).take_front(2), order.front()) &&
+      lhsOutside)
+    std::rotate(order.begin(), order.begin() + 1,
+                order.begin() + fastest.size());
+  return order;
+}
+
+namespace {
+
+/// Grows a block from one register tile, along the axis that gains most.
+class BlockSearch {
+public:
+  BlockSearch(const Problem &problem, const SumCost &cost,
+              double workspaceBytes)
+      : problem(problem), cost(cost), workspaceBytes(workspaceBytes) {}
+
+  Plan run(Plan plan, int64_t chunkTerms) const;
+
+private:
+  int64_t grown(const Plan &plan, int axis) const;
+  int64_t chainedTerms(const Plan &plan) const;
+
+  const Problem &problem;
+  const SumCost &cost;
+  double workspaceBytes;
+};
+
+} // namespace
+
+/// About twice the block, and as even a share of the axis as tiles allow.
+int64_t BlockSearch::grown(const Plan &plan, int axis) const {
+  int64_t unit = plan.tile.sizes[axis];
+  int64_t tiles = tilesOf(problem.extents[axis], unit);
+  int64_t blocks = tilesOf(tiles, plan.block[axis] / unit);
+  return unit * tilesOf(tiles, tilesOf(blocks, 2));
+}
+
+int64_t BlockSearch::chainedTerms(const Plan &plan) const {
+  int64_t terms = 1;
+  for (int axis : llvm::seq(problem.rank()))
+    if (problem.isSummed(axis))
+      terms *= plan.block[axis] /
+               (plan.tile.isLane(axis) ? plan.tile.sizes[axis] : 1);
+  return terms;
+}
+
+Plan BlockSearch::run(Plan plan, int64_t chunkTerms) const {
+  plan.block = plan.tile.sizes;
+  // Short axes first: they are the taps, whose windows share elements.
+  AxisList summed;
+  llvm::copy_if(llvm::reverse(plan.order), std::back_inserter(summed),
+                [&](int axis) { return problem.isSummed(axis); });
+  llvm::stable_sort(summed, [&](int lhs, int rhs) {
+    return (problem.extents[lhs] <= 7) > (problem.extents[rhs] <= 7);
+  });
+  for (int axis : summed)
+    while (plan.block[axis] < problem.extents[axis] &&
+           2 * chainedTerms(plan) <= chunkTerms)
+      plan.block[axis] = grown(plan, axis);
+  cost.price(plan, workspaceBytes);
+
+  // Go on through small losses, since a gain may need two steps.
+  Plan best = plan;
+  while (plan.cycles < 1.03 * best.cycles) {
+    Plan trial = plan, next;
+    for (int axis : llvm::reverse(plan.order)) {
+      if (plan.block[axis] >= problem.extents[axis])
+        continue;
+      trial.block[axis] = grown(plan, axis);
+      if (chainedTerms(trial) <= mostChainedTerms) {
+        cost.price(trial, workspaceBytes);
+        if (trial.cycles < next.cycles)
+          next = trial;
+      }
+      trial.block[axis] = plan.block[axis];
+    }
+    plan = std::move(next);
+    if (plan.cycles < best.cycles)
+      best = plan;
+  }
+  return best;
+}
+
+static SmallVector<Plan, 0> plansFor(const Problem &problem,
+                                     const RegisterTile &tile,
+                                     double workspaceBytes) {
+  SumCost cost(problem, tile);
+  BlockSearch search(problem, cost, workspaceBytes);
+  double terms = 1;
+  for (int axis : llvm::seq(problem.rank()))
+    terms *= problem.isSummed(axis) ? double(problem.extents[axis]) : 1;
+  bool canChunk = !problem.target.getGpu() &&
+                  (problem.form.combiner == ops::Combiner::Fma ||
+                   problem.form.combiner == ops::Combiner::Add);
+
+  SmallVector<Plan, 0> plans;
+  for (std::array<Placement, 3> placements : cost.promisingPlacements())
+    for (bool lhsOutside : {false, true}) {
+      if (lhsOutside && problem.ins().size() == 1)
+        continue;
+      Plan start{tile, placements, loopOrder(problem, tile, lhsOutside)};
+      if (terms <= mostChainedTerms || !canChunk)
+        plans.push_back(search.run(start, INT64_MAX));
+      if (terms > 2 * usualChunkTerms && canChunk)
+        plans.push_back(search.run(start, usualChunkTerms));
+    }
+  return plans;
+}
+
+static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
+  size_t out = problem.ins().size();
+  bool hasCopies = llvm::is_contained(plan.placements, Placement::Staged) ||
+                   form.outs.size() > 1;
+  for (auto [number, axis] : llvm::enumerate(form.axes)) {
+    int64_t block = plan.block[number], extent = problem.extents[number];
+    axis.registers = plan.tile.sizes[number];
+    axis.aligned = problem.form.axes[number].aligned;
+    if (axis.inRegisters() && plan.tile.isLane(int(number)))
+      axis.lane =
+          int(llvm::find(plan.tile.lanes, number) - plan.tile.lanes.begin());
+    if (block >= extent && !(problem.isOpen(int(number)) &&
+                             (!axis.summed || hasCopies || extent >= 64)))
+      continue;
+    (axis.summed ? axis.block : axis.task) = block;
+    if (plan.parts > 1 && int(number) == plan.partAxis)
+      axis.task = block * tilesOf(tilesOf(extent, block), plan.parts);
+  }
+  for (auto [number, in] : llvm::enumerate(form.ins))
+    in.staged = plan.placements[number] == Placement::Staged;
+  form.outs.front().staged =
+      plan.placements[out] == Placement::Staged || form.outs.size() > 1;
+  form.packed = out == 2 && plan.placements[1] == Placement::Packed;
+  form.width = problem.width;
+  form.splitBorders = SumCost(problem, plan.tile).splitsBorders(plan);
+  form.stream = problem.outgrowsCaches() && !problem.target.getGpu() &&
+                problem.out().bytes > 0.25 * problem.bytes;
+  form.nanoseconds =
+      int64_t(std::min(plan.taskCycles / cyclesPerNanosecond, 1e15)) + 1;
+  form.permuteAxes(plan.order);
+  return form;
+}
+
+/// The form as it is, and with its phases aligned: all, or all but the fastest,
+/// which may then join the lanes.
+static SmallVector<Form, 0> variantsOf(const Form &form) {
+  SmallVector<Form, 0> variants{form};
+  Form aligned = form;
+  for (int axis : llvm::seq(form.rank())) {
+    if (!codegen::alignPhase(aligned, axis))
+      continue;
+    aligned.axes[axis].aligned = true;
+    if (variants.size() == 3)
+      variants.erase(variants.begin() + 1);
+    variants.push_back(aligned);
+  }
+  return variants;
+}
+
+SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
+                                   size_t effort) {
+  struct Choice {
+    const Problem *problem;
+    RegisterTile tile;
+    double estimate;
+  };
+  SmallVector<Form, 0> variants = variantsOf(form);
+  std::deque<Problem> problems;
+  SmallVector<Choice, 0> choices;
+  for (const Form &variant : variants) {
+    const Problem &problem = problems.emplace_back(variant, limits.target);
+    size_t first = choices.size();
+    forEachRegisterTile(problem, [&](const RegisterTile &tile) {
+      Choice choice{&problem, tile, SumCost(problem, tile).estimate()};
+      // Tiles of the same lanes and vectors are so alike that one stands for
+      // all.
+      auto *twin = std::find_if(choices.begin() + first, choices.end(),
+                                [&](const Choice &other) {
+                                  return other.tile.lanes == tile.lanes &&
+                                         other.tile.vectors == tile.vectors;
+                                });
+      if (twin == choices.end())
+        choices.push_back(choice);
+      else if (choice.estimate < twin->estimate)
+        *twin = choice;
+    });
+  }
+  llvm::stable_sort(choices, [](const Choice &lhs, const Choice &rhs) {
+    return lhs.estimate < rhs.estimate;
+  });
+
+  SmallVector<std::pair<const Problem *, Plan>, 0> plans;
+  // Finer choices cannot matter much to a kernel of a few microseconds.
+  size_t tried = choices.front().estimate < 1e5 ? tilesOf(effort, 4) : effort;
+  for (const Choice &choice : ArrayRef(choices).take_front(tried))
+    for (Plan &plan :
+         plansFor(*choice.problem, choice.tile, limits.workspaceBytes))
+      if (std::isfinite(plan.cycles))
+        plans.emplace_back(choice.problem, std::move(plan));
+  if (plans.empty()) {
+    // Nothing fits the caches or the workspace, so use no memory at all.
+    const Problem &problem = problems.front();
+    const RegisterTile &tile =
+        llvm::find_if(choices, [&](const Choice &choice) {
+          return choice.problem == &problem &&
+                 llvm::none_of(choice.tile.lanes, [&](int axis) {
+                   return problem.isSummed(axis);
+                 });
+        })->tile;
+    Plan plan{tile, {}, loopOrder(problem, tile, false), tile.sizes};
+    for (int axis : llvm::seq(problem.rank()))
+      if (problem.isSummed(axis))
+        plan.block[axis] = problem.extents[axis];
+    plans.emplace_back(&problem, plan);
+  }
+  llvm::stable_sort(plans, [](const auto &lhs, const auto &rhs) {
+    return lhs.second.cycles < rhs.second.cycles;
+  });
+  SmallVector<Candidate, 0> candidates;
+  for (const auto &[problem, plan] :
+       ArrayRef(plans).take_front(effort * effort / 16 + 1))
+    candidates.push_back({applyPlan(form, *problem, plan), plan.cycles});
+  return candidates;
+}
+
+} // namespace opsmith::schedule

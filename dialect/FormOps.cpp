@@ -1,0 +1,161 @@
+// Verifiers of the two forms, their schedule and their surroundings.
+#include "dialect/Ops.h"
+
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace opsmith::ops {
+
+LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                   int64_t width, ArrayAttr order,
+                                   DictionaryAttr task, DictionaryAttr block,
+                                   DictionaryAttr registers, ArrayAttr lanes,
+                                   ArrayAttr aligned, DictionaryAttr toomCook,
+                                   ArrayAttr staged, bool /*packed*/,
+                                   bool /*pairs*/, bool /*splitBorders*/,
+                                   bool /*stream*/, int64_t nanoseconds) {
+  if (width < 1 || width > 64 || !llvm::isPowerOf2_64(width))
+    return emitError() << "width is " << width
+                       << ", but must be a power of two up to 64";
+  if (nanoseconds < 0)
+    return emitError() << "nanoseconds must not be negative";
+  for (DictionaryAttr sizes : {task, block, registers, toomCook})
+    for (NamedAttribute size :
+         sizes ? sizes.getValue() : ArrayRef<NamedAttribute>()) {
+      auto number = dyn_cast<IntegerAttr>(size.getValue());
+      if (!number || !number.getType().isSignlessInteger(64) ||
+          number.getInt() < 1 || number.getInt() > INT32_MAX)
+        return emitError() << "axis " << size.getName() << " has the size "
+                           << size.getValue()
+                           << ", but needs an integer from 1 to 2^31 - 1";
+    }
+  for (ArrayAttr names : {order, lanes, aligned, staged}) {
+    llvm::StringSet<> seen;
+    for (Attribute name : names ? names.getValue() : ArrayRef<Attribute>())
+      if (!isa<StringAttr>(name) || !seen.insert(cast<StringAttr>(name)).second)
+        return emitError() << names << " must hold distinct names";
+  }
+  for (Attribute name : staged ? staged.getValue() : ArrayRef<Attribute>())
+    if (!llvm::is_contained({"lhs", "rhs", "out"},
+                            cast<StringAttr>(name).getValue()))
+      return emitError() << "staged names " << name
+                         << ", but the operands are lhs, rhs and out";
+  return success();
+}
+
+static bool isLinear(AffineExpr expr) {
+  if (auto binary = dyn_cast<AffineBinaryOpExpr>(expr)) {
+    if (binary.getKind() == AffineExprKind::Add)
+      return isLinear(binary.getLHS()) && isLinear(binary.getRHS());
+    return binary.getKind() == AffineExprKind::Mul &&
+           isa<AffineConstantExpr>(binary.getRHS()) &&
+           isLinear(binary.getLHS());
+  }
+  return isa<AffineDimExpr>(expr) || expr == 0;
+}
+
+LogicalResult AccessOp::verify() {
+  if (!llvm::all_of(getMap().getResults(), isLinear))
+    return emitOpError("needs a map that only scales and adds axes");
+  size_t count = getMap().getNumResults();
+  if (!llvm::all_equal({count, getStaticOffsets().size(),
+                        getStaticSizes().size(), getStaticStrides().size(),
+                        getChecks().size()}))
+    return emitOpError(
+        "needs an offset, size, stride and check for each index");
+  if (!getElement().isIntOrFloat() ||
+      getElement().getIntOrFloatBitWidth() !=
+          getBuffer().getType().getElementTypeBitWidth())
+    return emitOpError("needs an element as wide as the buffer's");
+  return success();
+}
+
+static LogicalResult verifyAxisNames(Operation *op, ArrayAttr axes,
+                                     ScheduleAttr schedule) {
+  SmallVector<Attribute> names;
+  for (ArrayAttr list :
+       {schedule.getOrder(), schedule.getLanes(), schedule.getAligned()})
+    if (list)
+      llvm::append_range(names, list);
+  for (DictionaryAttr sizes : {schedule.getTask(), schedule.getBlock(),
+                               schedule.getRegisters(), schedule.getToomCook()})
+    if (sizes)
+      for (NamedAttribute size : sizes)
+        names.push_back(size.getName());
+  for (Attribute name : names)
+    if (!llvm::is_contained(axes, name))
+      return op->emitOpError()
+             << "has the axes " << axes << ", but its schedule names " << name;
+  return success();
+}
+
+static LogicalResult verifyEpilogue(Operation *op, Block &epilogue) {
+  if (epilogue.getNumArguments() != 1)
+    return op->emitOpError("needs an epilogue of one argument");
+  Value last = epilogue.getArgument(0);
+  for (Operation &step : epilogue) {
+    if (!isa<ActivateOp, YieldOp>(step) || step.getOperand(0) != last)
+      return op->emitOpError(
+          "needs an epilogue that is a chain of activations");
+    if (isa<ActivateOp>(step))
+      last = step.getResult(0);
+  }
+  return success();
+}
+
+template <typename Op>
+static LogicalResult verifyForm(Op op) {
+  size_t rank = op.getAxes().size();
+  if (op.getStaticExtents().size() != rank)
+    return op.emitOpError("needs one extent for each axis");
+  if (op.getOuts().empty())
+    return op.emitOpError("needs an output");
+  for (Value operand : op->getOperands()) {
+    auto access = operand.getDefiningOp<AccessOp>();
+    if (isa<AccessType>(operand.getType()) &&
+        (!access || access.getMap().getNumDims() != rank))
+      return op.emitOpError() << "needs accesses of " << rank << " axes";
+  }
+  if (op.getScheduleAttr() &&
+      failed(verifyAxisNames(op, op.getAxes(), op.getScheduleAttr())))
+    return failure();
+  return op.getEpilogue().empty()
+             ? success()
+             : verifyEpilogue(op, op.getEpilogue().front());
+}
+
+LogicalResult ReduceOp::verify() {
+  if (failed(verifyForm(*this)))
+    return failure();
+  size_t inputs = getCombiner() == Combiner::Fma ? 2 : 1;
+  if (getIns().size() != inputs)
+    return emitOpError() << "needs " << inputs << " inputs";
+  for (Attribute name : getSummed()) {
+    const Attribute *axis = llvm::find(getAxes(), name);
+    if (axis == getAxes().end())
+      return emitOpError() << "sums over " << name << ", which is no axis";
+    for (Value out : getOuts())
+      if (out.getDefiningOp<AccessOp>().getMap().isFunctionOfDim(
+              axis - getAxes().begin()))
+        return emitOpError() << "has an output that varies along " << name;
+  }
+  return success();
+}
+
+LogicalResult MoveOp::verify() {
+  if (getIns().size() > 1)
+    return emitOpError("takes at most one input");
+  return verifyForm(*this);
+}
+
+SmallVector<Region *> TasksOp::getLoopRegions() { return {&getRegion()}; }
+
+LogicalResult TasksOp::verify() {
+  if (getBody()->getNumArguments() != 1 ||
+      !getBody()->getArgument(0).getType().isIndex())
+    return emitOpError("needs a body that takes the task's number");
+  return success();
+}
+
+} // namespace opsmith::ops

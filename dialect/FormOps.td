@@ -1,0 +1,91 @@
+#ifndef OPSMITH_FORM_OPS_TD
+#define OPSMITH_FORM_OPS_TD
+
+include "dialect/Attrs.td"
+include "dialect/Enums.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Ops_AccessType : TypeDef<Ops_Dialect, "Access"> {
+  let mnemonic = "access";
+  let summary = "a map from the points of a form to elements of a buffer";
+}
+
+// 16-bit floats are kept in buffers of i16.
+def Ops_Buffer : MemRefRankOf<[AnySignlessInteger, F32, F64], [1]>;
+
+def Ops_AccessOp : Ops_Op<"access", [Pure, AttrSizedOperandSegments]> {
+  let summary = "Says which element each point of a form reads or writes";
+  let description = [{
+    Each result of `map`, plus its entry of `offsets`, is an index that belongs
+    in `[0, size)`. The element is at `base` plus the sum of each index times
+    its stride. `checks` says where an index can leave its range: 1 below, 2
+    above, 3 both. A point that leaves it has no element.
+  }];
+  let arguments = (ins Ops_Buffer:$buffer, Index:$base, TypeAttr:$element,
+    AffineMapAttr:$map, Variadic<Index>:$offsets, Variadic<Index>:$sizes,
+    Variadic<Index>:$strides, DenseI64ArrayAttr:$static_offsets,
+    DenseI64ArrayAttr:$static_sizes, DenseI64ArrayAttr:$static_strides,
+    DenseI8ArrayAttr:$checks);
+  let results = (outs Ops_AccessType:$result);
+  let assemblyFormat = [{
+    $element `in` $buffer `[` $base `]` $map
+    `offsets` custom<DynamicIndexList>($offsets, $static_offsets)
+    `sizes` custom<DynamicIndexList>($sizes, $static_sizes)
+    `strides` custom<DynamicIndexList>($strides, $static_strides)
+    `checks` $checks attr-dict `:` type($buffer)
+  }];
+  let hasVerifier = 1;
+}
+
+// A form visits every point of the box of `extents`. Each result goes through
+// the `epilogue` to all the `outs` that have an element for it.
+class Ops_FormOp<string mnemonic, dag own, string head>
+    : Ops_Op<mnemonic, [AttrSizedOperandSegments]> {
+  let arguments = !con((ins StrArrayAttr:$axes, Variadic<Index>:$extents,
+    DenseI64ArrayAttr:$static_extents, Variadic<Ops_AccessType>:$ins,
+    Variadic<Ops_AccessType>:$outs, OptionalAttr<Ops_ScheduleAttr>:$schedule),
+    own);
+  let regions = (region MaxSizedRegion<1>:$epilogue);
+  let assemblyFormat = head # [{
+    $axes `=` custom<DynamicIndexList>($extents, $static_extents)
+    `ins` `(` $ins `)` `outs` `(` $outs `)`
+    (`schedule` `` $schedule^)? (`epilogue` $epilogue^)? attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def Ops_ReduceOp : Ops_FormOp<"reduce",
+    (ins Ops_Combiner:$combiner, StrArrayAttr:$summed,
+         Optional<Ops_AccessType>:$init),
+    "$combiner (`onto` $init^)? `over` $summed `of`"> {
+  let summary = "Combines the terms along the `summed` axes";
+  let description = [{
+    A term of `fma` is the product of the two `ins`. The other combiners have
+    one. A term without an element is left out. The first input may be read as
+    zero there instead. The second may not, since zero times infinity would
+    spoil a finite sum.
+
+    ```mlir
+    ops.reduce fma over ["k"] of ["m", "n", "k"] = [8, 64, 32]
+        ins(%a, %b) outs(%c)
+    ```
+  }];
+}
+
+def Ops_MoveOp : Ops_FormOp<"move", (ins OptionalAttr<TypedAttrInterface>:$fill),
+                            "(`fill` `(` $fill^ `)`)?"> {
+  let summary = "A strided copy, with `fill` or zero where there is no source";
+  let description = [{
+    Floats convert to the type of the output. With no input, all is fill.
+  }];
+}
+
+def Ops_YieldOp : Ops_Op<"yield", [Pure, Terminator,
+    ParentOneOf<["ReduceOp", "MoveOp"]>]> {
+  let summary = "Ends an epilogue";
+  let arguments = (ins AnyFloat:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+#endif

@@ -1,0 +1,19 @@
+// Runs any of the passes by name, on IR in a file.
+#include "codegen/Passes.h"
+#include "codegen/ToLlvm.h"
+#include "codegen/gpu/Threads.h"
+#include "compiler/schedule/SchedulePass.h"
+#include "dialect/Ops.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+
+int main(int argc, char **argv) {
+  opsmith::codegen::registerOpsPasses();
+  mlir::registerPass(opsmith::schedule::createSchedulePass);
+  mlir::DialectRegistry registry;
+  registry.insert<opsmith::ops::OpsDialect, mlir::func::FuncDialect>();
+  opsmith::codegen::registerLlvmTranslation(registry);
+  opsmith::codegen::registerGpuTranslation(registry);
+  return mlir::asMainReturnCode(
+      mlir::MlirOptMain(argc, argv, "opsmith's passes\n", registry));
+}
