@@ -1,0 +1,32 @@
+# The target opsmith-python lays out an importable package in <build>/python.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/opsmith)
+set(sources __init__.py __main__.py _core.pyi _libraries.py _specs.py py.typed)
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/opsmith/)
+
+file(MAKE_DIRECTORY ${package})
+foreach(source IN LISTS sources CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+# A call's overhead counts, so this is not optimised for size.
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+  core/ArrayKernel.cpp core/Arrays.cpp core/Dispatcher.cpp core/Module.cpp
+  core/Slots.cpp)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(_core PRIVATE opsmith)
+set_target_properties(_core PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+
+add_custom_command(
+  OUTPUT ${package}/_ops.py
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_ops.py ${package}
+  DEPENDS generate_ops.py _core opsmith)
+add_custom_target(opsmith-python ALL DEPENDS ${package}/_ops.py opsmith-command)
+
+# The wheel.
+set_target_properties(opsmith-command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+install(FILES ${sources} ${package}/_ops.py DESTINATION opsmith COMPONENT python)
+install(TARGETS _core DESTINATION opsmith COMPONENT python)
+install(TARGETS opsmith DESTINATION opsmith/lib COMPONENT python)
+install(TARGETS opsmith-command DESTINATION opsmith/bin COMPONENT python)

@@ -1,0 +1,94 @@
+#include "python/core/ArrayKernel.h"
+
+#include <algorithm>
+
+namespace opsmith::python {
+
+static std::vector<const DLTensor *> tensorsOf(std::span<const Array> arrays) {
+  std::vector<const DLTensor *> tensors(arrays.size());
+  std::ranges::transform(arrays, tensors.begin(), &Array::get);
+  return tensors;
+}
+
+static NamedTensors nameTensors(const TensorList &infos,
+                                std::span<const Array> arrays) {
+  NamedTensors named;
+  for (size_t i = 0; i < arrays.size(); ++i)
+    named.emplace_back(infos[i]->name, arrays[i].get());
+  return named;
+}
+
+static bool hasOpenExtent(const opsmith_tensor_info *info) {
+  return std::ranges::count(std::span(info->shape, info->rank), -1) != 0;
+}
+
+ArrayKernel::ArrayKernel(Kernel compiled, const Library *boundLibrary)
+    : kernel(std::move(compiled)),
+      inputSlots(kernel.spec().inputs(), Access::Read),
+      outputSlots(kernel.spec().outputs(), Access::Write),
+      boundLibrary(boundLibrary) {}
+
+ArrayKernel::ArrayKernel(const OpSpec &spec, const std::string &target)
+    : ArrayKernel(withoutGil([&] { return Kernel(spec, target); }), nullptr) {}
+
+ArrayKernel ArrayKernel::bind(const nb::kwargs &inputs) const {
+  std::vector<Array> arrays = inputSlots.viewNamed(inputs);
+  NamedTensors named = nameTensors(kernel.spec().inputs(), arrays);
+  return {withoutGil([&] { return kernel.bind(named); }), libraryFor(arrays)};
+}
+
+const Library *ArrayKernel::libraryFor(std::span<const Array> inputs) const {
+  const Library *library = boundLibrary;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].get() && kernel.spec().inputs()[i]->has_data)
+      return &inputs[i].getLibrary();
+    if (inputs[i].get() && !library)
+      library = &inputs[i].getLibrary();
+  }
+  return library;
+}
+
+void ArrayKernel::allocateAbsent(std::span<const Array> inputs,
+                                 std::span<Array> outputs) const {
+  const TensorList &infos = kernel.spec().outputs();
+  const Library *library = libraryFor(inputs);
+  // With no input at all, the call will name the one that is missing.
+  if (!library)
+    return;
+  std::vector<std::vector<int64_t>> shapes;
+  if (std::ranges::any_of(infos, hasOpenExtent))
+    shapes = kernel.outputShapes(nameTensors(kernel.spec().inputs(), inputs));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    opsmith_tensor_info info = *infos[i];
+    if (!shapes.empty())
+      info.shape = shapes[i].data();
+    if (!outputs[i].get())
+      outputs[i] = Array(*library, info);
+  }
+}
+
+std::vector<Array> ArrayKernel::run(std::span<const Array> inputs,
+                                    nb::handle out) const {
+  std::vector<Array> outputs = outputSlots.viewOut(out);
+  if (!std::ranges::all_of(outputs, &Array::get))
+    allocateAbsent(inputs, outputs);
+  // Even a tiny call may compile, for a new layout.
+  withoutGil([&] {
+    throwOnError(opsmith_kernel_call(kernel.get(), tensorsOf(inputs).data(),
+                                     tensorsOf(outputs).data()));
+  });
+  return outputs;
+}
+
+nb::dict ArrayKernel::call(nb::handle out, const nb::kwargs &inputs) const {
+  std::vector<Array> outputs = run(inputSlots.viewNamed(inputs), out);
+  return outputSlots.toDict([&](size_t i) { return outputs[i].toPython(); });
+}
+
+nb::object ArrayKernel::callInOrder(std::span<const Array> inputs,
+                                    nb::handle out) const {
+  std::vector<Array> outputs = run(inputs, out);
+  return outputSlots.toValues([&](size_t i) { return outputs[i].toPython(); });
+}
+
+} // namespace opsmith::python

@@ -1,0 +1,224 @@
+#include "python/core/Arrays.h"
+
+#include "python/core/Exchange.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <span>
+#include <unordered_map>
+
+namespace opsmith::python {
+
+/// What `opsmith._libraries` says of a type, read once.
+struct Library {
+  nb::object hooks;
+  std::vector<std::pair<nb::object, nb::object>> usualFlags;
+  bool isMutable, givesNumpy;
+  const Exchange *exchange;
+};
+
+static const Exchange *findExchange(nb::handle type) {
+  nb::object capsule = nb::getattr(type, Exchange::attribute, nb::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), Exchange::capsuleName))
+    return nullptr;
+  const auto *exchange = static_cast<const Exchange *>(
+      PyCapsule_GetPointer(capsule.ptr(), Exchange::capsuleName));
+  return exchange->major == Exchange::knownMajor && exchange->view ? exchange
+                                                                   : nullptr;
+}
+
+static const Library &libraryOf(nb::handle type) {
+  // Never destroyed, since its objects must not be released after Python ends.
+  static auto &known = *new std::unordered_map<PyObject *, Library>;
+  if (auto found = known.find(type.ptr()); found != known.end())
+    return found->second;
+  nb::object hooks =
+      nb::module_::import_("opsmith._libraries").attr("library_of")(type);
+  Library library{
+      hooks, nb::cast<decltype(library.usualFlags)>(hooks.attr("usual_flags")),
+      nb::cast<bool>(hooks.attr("is_mutable")),
+      nb::cast<bool>(hooks.attr("gives_numpy")), findExchange(type)};
+  // The reference keeps another type from taking this address.
+  return known.emplace(type.inc_ref().ptr(), std::move(library)).first->second;
+}
+
+/// The dtypes that NumPy has only through the ml_dtypes package.
+static bool isBeyondNumpy(DLDataType dtype) {
+  return dtype.code == kDLBfloat ||
+         dtype.code > static_cast<uint8_t>(nb::dlpack::dtype_code::Bool);
+}
+
+static std::optional<DLDataType> findDType(std::string_view name,
+                                           uint8_t bits) {
+  for (uint8_t code = 0; code < UINT8_MAX; ++code)
+    if (const char *known = opsmith_dtype_name({code, bits, 1});
+        known && known == name)
+      return DLDataType{code, bits, 1};
+  return std::nullopt;
+}
+
+static DLTensor describe(const nb::ndarray<nb::ro> &array) {
+  return {const_cast<void *>(array.data_handle()),
+          {static_cast<DLDeviceType>(array.device_type()), array.device_id()},
+          static_cast<int>(array.ndim()),
+          std::bit_cast<DLDataType>(array.dtype()),
+          const_cast<int64_t *>(array.shape_ptr()),
+          const_cast<int64_t *>(array.stride_ptr()),
+          array.byte_offset()};
+}
+
+bool Array::tryToView(nb::handle source, Access access) {
+  if (library->exchange) {
+    if (library->exchange->view(source.ptr(), &tensor) == 0)
+      return true;
+    PyErr_Clear();
+    return false;
+  }
+  if (nb::ndarray<> writable; access == Access::Read)
+    nb::try_cast(source, imported, /*convert=*/false);
+  else if (nb::try_cast(source, writable, /*convert=*/false))
+    imported = nb::ndarray<nb::ro>(writable);
+  if (imported.is_valid())
+    tensor = describe(imported);
+  return imported.is_valid();
+}
+
+Array::Array(nb::handle source, const char *name, Access access)
+    : library(&libraryOf(source.type())), object(nb::borrow(source)) {
+  if (access == Access::Write && !library->isMutable)
+    refuse(name + (" is a " + typeNameOf(source)) +
+           ", which is immutable, but an output must be writable");
+
+  if (!tryToView(source, access)) {
+    auto [plain, dtypeName] =
+        nb::cast<std::pair<nb::object, std::optional<std::string>>>(
+            library->hooks.attr("expose")(source, name,
+                                          access == Access::Write));
+    // What `plain` lends through an Exchange would die with it.
+    if (library->exchange || !tryToView(plain, access))
+      refuse(name + (" is a " + typeNameOf(source)) + ", but must be a " +
+             (access == Access::Write ? "writable " : "") +
+             "strided array that offers DLPack or the buffer protocol");
+    if (dtypeName) {
+      std::optional<DLDataType> dtype =
+          findDType(*dtypeName, tensor.dtype.bits);
+      if (!dtype)
+        refuse(name + (" has the dtype " + *dtypeName) + ", which no op takes");
+      tensor.dtype = *dtype;
+    }
+  }
+
+  auto isUsual = [&](const auto &flag) {
+    return flag.first(source).is(flag.second);
+  };
+  if (tensor.dtype.code == kDLComplex ||
+      !std::ranges::all_of(library->usualFlags, isUsual))
+    library->hooks.attr("check")(source, name);
+}
+
+static nb::object allocateThrough(const Exchange &exchange,
+                                  DLTensor prototype) {
+  std::string error;
+  auto setError = [](void *context, const char *, const char *message) {
+    *static_cast<std::string *>(context) = message;
+  };
+  VersionedTensor *made = nullptr;
+  if (exchange.allocate(&prototype, &made, &error, setError) != 0)
+    throw std::runtime_error("cannot make an output: " + error);
+  PyObject *result = nullptr;
+  if (exchange.wrap(made, &result) != 0)
+    throw nb::python_error();
+  return nb::steal(result);
+}
+
+static nb::ndarray<nb::ro> adopt(const DLTensor &tensor, nb::handle owner) {
+  return nb::ndarray<nb::ro>(nb::ndarray<>(
+      static_cast<char *>(tensor.data) + tensor.byte_offset, tensor.ndim,
+      reinterpret_cast<const size_t *>(tensor.shape), owner, tensor.strides,
+      std::bit_cast<nb::dlpack::dtype>(tensor.dtype)));
+}
+
+/// Unlike opsmith_tensor_allocate, this spends no pass on zeros.
+static nb::ndarray<nb::ro> allocateDense(DLTensor tensor) {
+  constexpr size_t alignment = 64, page = 4096, hugePageWorthy = 4 << 20;
+  size_t bytes = tensor.dtype.bits / 8;
+  for (int axis = 0; axis < tensor.ndim; ++axis)
+    bytes *= tensor.shape[axis];
+  // Unlike aligned_alloc, malloc reuses the block that the last result freed.
+  void *block = std::malloc(bytes + alignment);
+  if (!block)
+    throw std::bad_alloc();
+  nb::capsule owner(block, [](void *memory) noexcept { std::free(memory); });
+  auto alignUp = [&](size_t unit) {
+    return static_cast<char *>(block) +
+           -reinterpret_cast<uintptr_t>(block) % unit;
+  };
+  // As NumPy does. Faulting small pages in would take longer than most kernels.
+  if (bytes >= hugePageWorthy)
+    madvise(alignUp(page), bytes - page, MADV_HUGEPAGE);
+  tensor.data = alignUp(alignment);
+  return adopt(tensor, owner);
+}
+
+static nb::ndarray<nb::ro> allocateStrided(const opsmith_tensor_info &info) {
+  auto *made = resultOf<DLManagedTensor *>(opsmith_tensor_allocate, &info);
+  nb::capsule owner(made, [](void *pointer) noexcept {
+    auto *managed = static_cast<DLManagedTensor *>(pointer);
+    managed->deleter(managed);
+  });
+  return adopt(made->dl_tensor, owner);
+}
+
+/// Only NumPy has negative strides, and immutable arrays have none at all.
+static bool canHaveStrides(const Library &library,
+                           const opsmith_tensor_info &info) {
+  auto isPositive = [](int64_t stride) { return stride > 0; };
+  return library.givesNumpy ||
+         (library.isMutable &&
+          std::ranges::all_of(std::span(info.strides, info.rank), isPositive));
+}
+
+Array::Array(const Library &library, opsmith_tensor_info info)
+    : library(&library) {
+  DLDataType dtype = info.dtype;
+  if (library.givesNumpy && isBeyondNumpy(dtype))
+    info.dtype.code = kDLUInt;
+  DLTensor dense{nullptr,
+                 {kDLCPU, 0},
+                 info.rank,
+                 info.dtype,
+                 const_cast<int64_t *>(info.shape)};
+  bool isStrided = info.strides && canHaveStrides(library, info);
+  if (library.exchange && !isStrided) {
+    object = allocateThrough(*library.exchange, dense);
+    if (library.exchange->view(object.ptr(), &tensor) != 0)
+      throw nb::python_error();
+    return;
+  }
+  imported = isStrided ? allocateStrided(info) : allocateDense(dense);
+  tensor = describe(imported);
+  tensor.dtype = dtype;
+}
+
+nb::object Array::toPython() const {
+  if (object.is_valid())
+    return object;
+  nb::object made;
+  if (library->givesNumpy)
+    made = nb::ndarray<nb::numpy>(imported).cast(nb::rv_policy::reference);
+  else
+    made = nb::ndarray<nb::array_api>(imported).cast(nb::rv_policy::reference);
+  if (library->givesNumpy && !isBeyondNumpy(tensor.dtype))
+    return made;
+  return library->hooks.attr("wrap")(made, opsmith_dtype_name(tensor.dtype));
+}
+
+} // namespace opsmith::python

@@ -1,0 +1,40 @@
+// The table of C functions that DLPack 1.2 lets an array type offer, which
+// saves the microseconds of `__dlpack__`. Debian's dlpack.h predates it.
+#pragma once
+
+#include <Python.h>
+#include <dlpack/dlpack.h>
+
+namespace opsmith::python {
+
+/// DLPack's `DLManagedTensorVersioned`.
+struct VersionedTensor {
+  uint32_t major, minor;
+  void *context;
+  void (*deleter)(VersionedTensor *);
+  uint64_t flags;
+  DLTensor tensor;
+};
+
+/// The start of DLPack's `DLPackExchangeAPI`. Each function returns 0 on
+/// success, and those that take a Python object set a Python error otherwise.
+struct Exchange {
+  static constexpr const char *attribute = "__dlpack_c_exchange_api__";
+  static constexpr const char *capsuleName = "dlpack_exchange_api";
+  static constexpr uint32_t knownMajor = 1;
+
+  using SetError = void (*)(void *context, const char *kind,
+                            const char *message);
+
+  uint32_t major, minor;
+  const Exchange *previous;
+  int (*allocate)(DLTensor *prototype, VersionedTensor **result,
+                  void *errorContext, SetError setError);
+  int (*share)(PyObject *array, VersionedTensor **result);
+  /// Takes over `tensor`.
+  int (*wrap)(VersionedTensor *tensor, PyObject **result);
+  /// The result points into `array`. This function alone may be null.
+  int (*view)(PyObject *array, DLTensor *result);
+};
+
+} // namespace opsmith::python

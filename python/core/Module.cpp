@@ -1,0 +1,136 @@
+// The module `opsmith._core`. Its types are in _core.pyi.
+#include "python/core/Dispatcher.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+namespace opsmith::python {
+
+using namespace nb::literals;
+
+static void defineError(nb::module_ &module) {
+  nb::object type = nb::steal(PyErr_NewExceptionWithDoc(
+      "opsmith.Error", "A spec, array or argument breaks a rule.",
+      PyExc_ValueError, nullptr));
+  module.attr("Error") = type;
+  auto translate = [](const std::exception_ptr &exception, void *refusalType) {
+    try {
+      std::rethrow_exception(exception);
+    } catch (const Error &error) {
+      // The message may quote a spec that is not UTF-8.
+      nb::object message = nb::steal(PyUnicode_DecodeUTF8(
+          error.what(), std::strlen(error.what()), "replace"));
+      PyErr_SetObject(error.status == OPSMITH_REFUSED
+                          ? static_cast<PyObject *>(refusalType)
+                          : PyExc_RuntimeError,
+                      message.ptr());
+    }
+  };
+  nb::register_exception_translator(translate, type.release().ptr());
+}
+
+static OpSpec parse(const nb::bytes &json) {
+  std::string text(json.c_str(), json.size());
+  if (size_t zero = text.find('\0'); zero != std::string::npos)
+    refuse("byte " + std::to_string(zero) +
+           " of the spec is zero, but a spec must be UTF-8 text");
+  return withoutGil([&] { return OpSpec::parse(text); });
+}
+
+static nb::dict shapes(const nb::bytes &json) {
+  OpSpec spec = parse(json);
+  return Slots(spec.outputs(), Access::Write).toDict([&](size_t position) {
+    const opsmith_tensor_info &info = *spec.outputs()[position];
+    return nb::cast(std::vector(info.shape, info.shape + info.rank));
+  });
+}
+
+static nb::dict cacheInfo() {
+  auto info = resultOf<opsmith_cache_info>(opsmith_get_cache_info);
+  nb::dict result;
+  result["hits"] = info.hits + Dispatcher::hits;
+  result["compiles"] = info.compiles;
+  result["evictions"] = info.evictions;
+  result["kernels"] = info.kernels;
+  result["bytes"] = info.bytes;
+  result["limit_bytes"] = info.limit_bytes;
+  return result;
+}
+
+static const char *targetOf(const ArrayKernel &kernel) {
+  return opsmith_kernel_target(kernel.get().get());
+}
+
+static nb::object emit(const ArrayKernel &kernel, const std::string &stage) {
+  std::string code = withoutGil(
+      [&] { return kernel.get().spec().emit(stage, targetOf(kernel)); });
+  if (code.starts_with("\177ELF"))
+    return nb::bytes(code.data(), code.size());
+  return nb::cast(code);
+}
+
+static std::string explain(const ArrayKernel &kernel) {
+  return withoutGil(
+      [&] { return kernel.get().spec().explain(targetOf(kernel)); });
+}
+
+static double measureFloor(const ArrayKernel &kernel) {
+  return withoutGil([&] {
+    return resultOf<opsmith_floor>(opsmith_measure_floor,
+                                   kernel.get().spec().get(), targetOf(kernel))
+        .seconds;
+  });
+}
+
+static std::string represent(const ArrayKernel &kernel) {
+  return "<opsmith.Kernel " + kernel.get().spec().name() + " for " +
+         targetOf(kernel) + ">";
+}
+
+static void defineKernel(nb::module_ &module) {
+  nb::class_<ArrayKernel>(
+      module, "Kernel",
+      "Compiled code, and the inputs that were bound to it. `opsmith.compile` "
+      "makes one. Any number of threads may call it at once.")
+      .def("__call__", &ArrayKernel::call, nb::kw_only(), "out"_a = nb::none(),
+           "inputs"_a,
+           "Takes the inputs by slot name, and returns a dict of the outputs. "
+           "Those in `out` are written in place, and the others are made.")
+      .def("bind", &ArrayKernel::bind,
+           "Returns a new kernel that owns a packed copy of these inputs.")
+      .def("emit", emit, "stage"_a,
+           "Returns the kernel at a stage that the command's `--emit` takes: "
+           "text, or bytes for an object file.")
+      .def("explain", explain, "Says which algorithm and tiles each step uses.")
+      .def("measure_floor", measureFloor,
+           "Returns the seconds that this machine needs for the direct "
+           "method's FLOPs, or for a copy of the bytes if that is longer.")
+      .def_prop_ro("target", targetOf, "The target that it was compiled for.")
+      .def("__repr__", represent)
+      .attr("__module__") = "opsmith";
+}
+
+} // namespace opsmith::python
+
+NB_MODULE(_core, module) {
+  using namespace opsmith;
+  using namespace opsmith::python;
+  // Other extensions often keep our objects alive past Python's exit.
+  nb::set_leak_warnings(false);
+  defineError(module);
+  defineKernel(module);
+  nb::class_<Dispatcher>(module, "Dispatcher")
+      .def(nb::init<std::vector<std::string>, nb::callable>())
+      .def("call", &Dispatcher::call, nb::arg(), nb::arg(), nb::arg().none());
+  module.attr("version") = opsmith_version();
+  module.def("compile", [](const nb::bytes &json, const std::string &target) {
+    return ArrayKernel(parse(json), target);
+  });
+  module.def("shapes", shapes);
+  module.def("cache_info", cacheInfo,
+             "Counts the kernel cache's hits, compiles and evictions, and the "
+             "kernels and bytes that it holds.");
+  module.def("ops_json", [] { return textOf(opsmith_ops_json); });
+}

@@ -1,0 +1,88 @@
+"""Turns what Python users give into the JSON that the C API reads."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from opsmith import _core
+from opsmith._core import Error, Kernel
+
+#: A dict, JSON text, or the path of a JSON file.
+Spec: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+Result = TypeVar("Result")
+
+
+def compile(spec: Spec, target: str = "cpu") -> Kernel:
+    """Returns the fully optimised kernel for a spec, from the cache if it is there."""
+    return _with_json(spec, lambda text: _core.compile(text, target))
+
+
+def shapes(spec: Spec) -> dict[str, Any]:
+    """Returns the shape of each output, with -1 where only a call can tell.
+
+    It checks the spec, and compiles nothing.
+    """
+    return _with_json(spec, _core.shapes)
+
+
+def dispatcher(
+    op: str, slots: Sequence[str], attrs: Sequence[str]
+) -> Callable[..., Any]:
+    """Returns the body of an op's one-line function."""
+
+    def compile_call(inputs: dict[str, Any], settings: tuple[Any, ...]) -> Kernel:
+        *values, unknown, math_mode, outputs = settings
+        given = dict(zip(attrs, values, strict=True)) | (unknown or {})
+        spec = {
+            "op": op,
+            "inputs": inputs,
+            "attrs": {
+                name: value for name, value in given.items() if value is not None
+            },
+            "options": {"math": math_mode},
+        }
+        return compile(spec if outputs is None else spec | {"outputs": outputs})
+
+    return _core.Dispatcher(slots, compile_call).call
+
+
+def _with_json(spec: Spec, use: Callable[[bytes], Result]) -> Result:
+    if isinstance(spec, Mapping):
+        return use(json.dumps(_plain(spec, "spec")).encode())
+    if isinstance(spec, str) and "{" in spec:
+        return use(spec.encode(errors="replace"))
+    if not isinstance(spec, str | os.PathLike):
+        raise Error(
+            f"the spec is a {type(spec).__name__}, "
+            "but must be a dict, JSON text or a path"
+        )
+    try:
+        with open(spec, "rb") as file:
+            return use(file.read())
+    except OSError as error:
+        raise Error(f"{spec}: cannot read the spec: {error.strerror}") from error
+    except Error as error:
+        raise Error(f"{spec}: {error}") from None
+
+
+def _plain(value: Any, field: str) -> Any:
+    """Converts the numbers, arrays and dtypes of array libraries for `json`."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, str(key)) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item, field) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if field == "dtype":  # Such as numpy.float32, or torch.float32.
+        return getattr(value, "__name__", str(value)).rpartition(".")[2]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist(), field)
+    raise Error(
+        f"{field} is {value!r}, but must be a number, a word, or a list of those"
+    )
