@@ -1,0 +1,1 @@
+"""Times opsmith against PyTorch, ONNX Runtime and oneDNN. See bench/run."""

@@ -1,0 +1,29 @@
+"""opsmith: a kernel with its constant inputs bound, writing into given outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from torch import Tensor
+
+import opsmith
+from bench.case import Case
+from bench.contenders import Variant
+from bench.timing import elapsed
+
+
+def compile_and_floor(case: Case) -> tuple[float, float]:
+    """Returns the seconds that compiling takes, and the least that a call could."""
+    compiling = elapsed(partial(opsmith.compile, case.spec, case.target))
+    return compiling, opsmith.compile(case.spec, case.target).measure_floor()
+
+
+def variants(case: Case, outputs: list[Tensor]) -> Iterator[Variant]:
+    kernel = opsmith.compile(case.spec, case.target)
+    bound = {
+        slot: given for slot, given in case.inputs.items() if case.is_constant(slot)
+    }
+    passed = {slot: given for slot, given in case.inputs.items() if slot not in bound}
+    out = dict(zip(opsmith.shapes(case.spec), outputs, strict=True))
+    yield Variant("bound", partial(kernel.bind(**bound), **passed, out=out), outputs)

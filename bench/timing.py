@@ -1,0 +1,31 @@
+"""The one way in which a call is timed."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+#: Quick calls are timed in batches this long, so that the clock costs nothing.
+BATCH_SECONDS = 100e-6
+MIN_SAMPLES = 3
+
+
+def elapsed(call: Callable[[], object], repeats: int = 1) -> float:
+    start = time.perf_counter()
+    for _ in range(repeats):
+        call()
+    return (time.perf_counter() - start) / repeats
+
+
+def _samples(
+    call: Callable[[], object], repeats: int, seconds: float, least: int
+) -> list[float]:
+    samples, deadline = [], time.perf_counter() + seconds
+    while len(samples) < least or time.perf_counter() < deadline:
+        samples.append(elapsed(call, repeats))
+    return samples
+
+
+def median_seconds(call: Callable[[], object], seconds: float) -> float:
+    """Warms `call` up for a fifth of `seconds`, and times it for the rest."""
+    repeats = max(1, int(BATCH_SECONDS / min(_samples(call, 1, seconds / 5, 1))))
+    return statistics.median(_samples(call, repeats, seconds * 4 / 5, MIN_SAMPLES))
