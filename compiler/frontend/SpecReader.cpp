@@ -62,14 +62,14 @@ static std::vector<TensorName> tensorsOf(const SlotInfo &slot) {
 }
 
 /// The part of a slot's `value` that describes the tensor `name`.
-static const Json &partFor(const Json &value, const SlotInfo &slot,
+static const Json *partFor(const Json &value, const SlotInfo &slot,
                            const TensorName &name) {
   if (!name.listIndex)
-    return value;
+    return &value;
   if (value.kind != Json::Kind::Array ||
       std::ssize(value.items) != slot.listLength)
     value.refuseAs(slot.name, concat("a list of ", slot.listLength));
-  return value.items[*name.listIndex];
+  return &value.items[*name.listIndex];
 }
 
 static void readInputs(const Json *inputs, Spec &spec) {
@@ -78,7 +78,7 @@ static void readInputs(const Json *inputs, Spec &spec) {
   for (const SlotInfo &slot : spec.op->inputs) {
     if (const Json *value = inputs ? inputs->find(slot.name) : nullptr)
       for (const TensorName &name : tensorsOf(slot))
-        spec.inputs.push_back(readInput(partFor(*value, slot, name), name));
+        spec.inputs.push_back(readInput(*partFor(*value, slot, name), name));
     else if (!slot.optional)
       refuse('"', slot.name, "\" is missing from inputs");
   }
@@ -90,9 +90,9 @@ static OutputSpec readOutput(const Json &value, const SlotInfo &slot,
     return part.isBlank() ||
            (part.kind == Json::Kind::Object && part.items.empty());
   };
-  if (saysNothing(value) || saysNothing(partFor(value, slot, name)))
+  if (saysNothing(value) || saysNothing(*partFor(value, slot, name)))
     return {name};
-  const Json &tensor = partFor(value, slot, name);
+  const Json &tensor = *partFor(value, slot, name);
   tensor.expectKeys(name.label(), name.label() + " key", {"strides"});
   return {name, readStrides(tensor, name.label())};
 }
