@@ -15,7 +15,7 @@ def attributes_of(case):
 
 
 def cases_of(op_type, keep=lambda attrs: True):
-    """Importing an op's module makes its cases. Collecting all would take far longer."""
+    """Importing one module makes its cases. Collecting all takes far longer."""
     importlib.import_module(f"{node.__name__}.{op_type.lower()}")
     cases = [
         pytest.param(attributes_of(case), inputs, expected, id=case.name)

@@ -26,7 +26,7 @@ def draw(rng, least, most, count):
 
 
 def differentiate(function, arrays, rng):
-    """Returns Paddle's output, a random gradient for it, and the gradients of `arrays`."""
+    """Returns Paddle's output, a random gradient of it, and those of `arrays`."""
     tensors = [paddle.to_tensor(array, stop_gradient=False) for array in arrays]
     output = function(*tensors)
     incoming = rng.standard_normal(output.shape)
