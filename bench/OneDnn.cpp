@@ -260,7 +260,7 @@ private:
 } // namespace
 } // namespace opsmith
 
-// NOLINTNEXTLINE(readability-identifier-naming)
+// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind's signature.
 NB_MODULE(onednn_driver, module) {
   using namespace opsmith;
   using Dims = memory::dims;

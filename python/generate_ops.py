@@ -65,10 +65,9 @@ def taken_slots(op: Row) -> list[Row]:
 
 
 def declare_slot(slot: Row, sets_kind: bool) -> str:
-    annotation = (
-        "Array" if sets_kind else "Sequence[Any]" if slot["list_length"] else "Any"
-    )
-    return f"{parameter_name(slot)}: {annotation}" + " = None" * slot["optional"]
+    annotation = "Sequence[Any]" if slot["list_length"] else "Any"
+    default = " = None" if slot["optional"] else ""
+    return f"{parameter_name(slot)}: {'Array' if sets_kind else annotation}{default}"
 
 
 def declare_attr(attr: Row) -> str:

@@ -80,8 +80,10 @@ std::vector<Array> ArrayKernel::run(std::span<const Array> inputs,
   return outputs;
 }
 
-nb::dict ArrayKernel::call(nb::handle out, const nb::kwargs &inputs) const {
-  std::vector<Array> outputs = run(inputSlots.viewNamed(inputs), out);
+nb::dict ArrayKernel::call(nb::handle keywords) const {
+  nb::handle out = nb::none();
+  std::vector<Array> inputs = inputSlots.viewNamed(keywords, &out);
+  std::vector<Array> outputs = run(inputs, out);
   return outputSlots.toDict([&](size_t i) { return outputs[i].toPython(); });
 }
 

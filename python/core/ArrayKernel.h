@@ -11,7 +11,8 @@ public:
   ArrayKernel(const OpSpec &spec, const std::string &target);
 
   ArrayKernel bind(const nb::kwargs &inputs) const;
-  nb::dict call(nb::handle out, const nb::kwargs &inputs) const;
+  /// Takes a dict of the inputs and of `out`.
+  nb::dict call(nb::handle keywords) const;
 
   /// Takes a view of every input in order, and returns one array or a tuple.
   nb::object callInOrder(std::span<const Array> inputs, nb::handle out) const;

@@ -1,17 +1,14 @@
 #include "python/core/Arrays.h"
 
-#include "python/core/Exchange.h"
+#include "python/core/Allocate.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <span>
 #include <unordered_map>
 
@@ -124,59 +121,6 @@ Array::Array(nb::handle source, const char *name, Access access)
     library->hooks.attr("check")(source, name);
 }
 
-static nb::object allocateThrough(const Exchange &exchange,
-                                  DLTensor prototype) {
-  std::string error;
-  auto setError = [](void *context, const char *, const char *message) {
-    *static_cast<std::string *>(context) = message;
-  };
-  VersionedTensor *made = nullptr;
-  if (exchange.allocate(&prototype, &made, &error, setError) != 0)
-    throw std::runtime_error("cannot make an output: " + error);
-  PyObject *result = nullptr;
-  if (exchange.wrap(made, &result) != 0)
-    throw nb::python_error();
-  return nb::steal(result);
-}
-
-static nb::ndarray<nb::ro> adopt(const DLTensor &tensor, nb::handle owner) {
-  return nb::ndarray<nb::ro>(nb::ndarray<>(
-      static_cast<char *>(tensor.data) + tensor.byte_offset, tensor.ndim,
-      reinterpret_cast<const size_t *>(tensor.shape), owner, tensor.strides,
-      std::bit_cast<nb::dlpack::dtype>(tensor.dtype)));
-}
-
-/// Unlike opsmith_tensor_allocate, this spends no pass on zeros.
-static nb::ndarray<nb::ro> allocateDense(DLTensor tensor) {
-  constexpr size_t alignment = 64, page = 4096, hugePageWorthy = 4 << 20;
-  size_t bytes = tensor.dtype.bits / 8;
-  for (int axis = 0; axis < tensor.ndim; ++axis)
-    bytes *= tensor.shape[axis];
-  // Unlike aligned_alloc, malloc reuses the block that the last result freed.
-  void *block = std::malloc(bytes + alignment);
-  if (!block)
-    throw std::bad_alloc();
-  nb::capsule owner(block, [](void *memory) noexcept { std::free(memory); });
-  auto alignUp = [&](size_t unit) {
-    return static_cast<char *>(block) +
-           -reinterpret_cast<uintptr_t>(block) % unit;
-  };
-  // As NumPy does. Faulting small pages in would take longer than most kernels.
-  if (bytes >= hugePageWorthy)
-    madvise(alignUp(page), bytes - page, MADV_HUGEPAGE);
-  tensor.data = alignUp(alignment);
-  return adopt(tensor, owner);
-}
-
-static nb::ndarray<nb::ro> allocateStrided(const opsmith_tensor_info &info) {
-  auto *made = resultOf<DLManagedTensor *>(opsmith_tensor_allocate, &info);
-  nb::capsule owner(made, [](void *pointer) noexcept {
-    auto *managed = static_cast<DLManagedTensor *>(pointer);
-    managed->deleter(managed);
-  });
-  return adopt(made->dl_tensor, owner);
-}
-
 /// Only NumPy has negative strides, and immutable arrays have none at all.
 static bool canHaveStrides(const Library &library,
                            const opsmith_tensor_info &info) {
@@ -188,24 +132,26 @@ static bool canHaveStrides(const Library &library,
 
 Array::Array(const Library &library, opsmith_tensor_info info)
     : library(&library) {
-  DLDataType dtype = info.dtype;
-  if (library.givesNumpy && isBeyondNumpy(dtype))
-    info.dtype.code = kDLUInt;
-  DLTensor dense{nullptr,
-                 {kDLCPU, 0},
-                 info.rank,
-                 info.dtype,
-                 const_cast<int64_t *>(info.shape)};
-  bool isStrided = info.strides && canHaveStrides(library, info);
-  if (library.exchange && !isStrided) {
-    object = allocateThrough(*library.exchange, dense);
-    if (library.exchange->view(object.ptr(), &tensor) != 0)
+  if (info.strides && !canHaveStrides(library, info))
+    info.strides = nullptr;
+  VersionedTensor *made = allocate(info);
+  tensor = made->tensor;
+  if (library.exchange) {
+    PyObject *result = nullptr;
+    if (library.exchange->wrap(made, &result) != 0)
       throw nb::python_error();
+    object = nb::steal(result);
     return;
   }
-  imported = isStrided ? allocateStrided(info) : allocateDense(dense);
-  tensor = describe(imported);
-  tensor.dtype = dtype;
+  nb::capsule owner(made, [](void *pointer) noexcept {
+    auto *owned = static_cast<VersionedTensor *>(pointer);
+    owned->deleter(owned);
+  });
+  if (library.givesNumpy && isBeyondNumpy(info.dtype))
+    info.dtype.code = kDLUInt;
+  imported = nb::ndarray<nb::ro>(nb::ndarray<>(
+      tensor.data, tensor.ndim, reinterpret_cast<const size_t *>(tensor.shape),
+      owner, tensor.strides, std::bit_cast<nb::dlpack::dtype>(info.dtype)));
 }
 
 nb::object Array::toPython() const {

@@ -52,7 +52,7 @@ private:
   bool tryToView(nb::handle source, Access access);
 
   const Library *library = nullptr;
-  DLTensor tensor{};
+  DLTensor tensor{.device = {kDLCPU, 0}};
   nb::object object;
   nb::ndarray<nb::ro> imported;
 };

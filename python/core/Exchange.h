@@ -16,21 +16,16 @@ struct VersionedTensor {
   DLTensor tensor;
 };
 
-/// The start of DLPack's `DLPackExchangeAPI`. Each function returns 0 on
-/// success, and those that take a Python object set a Python error otherwise.
+/// The start of DLPack's `DLPackExchangeAPI`. Each function returns 0, or else
+/// sets a Python error.
 struct Exchange {
   static constexpr const char *attribute = "__dlpack_c_exchange_api__";
   static constexpr const char *capsuleName = "dlpack_exchange_api";
   static constexpr uint32_t knownMajor = 1;
 
-  using SetError = void (*)(void *context, const char *kind,
-                            const char *message);
-
   uint32_t major, minor;
   const Exchange *previous;
-  int (*allocate)(DLTensor *prototype, VersionedTensor **result,
-                  void *errorContext, SetError setError);
-  int (*share)(PyObject *array, VersionedTensor **result);
+  const void *allocator, *exporter;
   /// Takes over `tensor`.
   int (*wrap)(VersionedTensor *tensor, PyObject **result);
   /// The result points into `array`. This function alone may be null.

@@ -10,25 +10,43 @@ namespace opsmith::python {
 
 using namespace nb::literals;
 
+/// `opsmith.Error`, which lives as long as the process.
+static PyObject *refusalType = nullptr;
+
+/// Sets Python's error to the exception that is being handled.
+static void setPythonError() {
+  try {
+    throw;
+  } catch (const Error &error) {
+    // The message may quote a spec that is not UTF-8.
+    nb::object message = nb::steal(PyUnicode_DecodeUTF8(
+        error.what(), std::strlen(error.what()), "replace"));
+    PyErr_SetObject(error.status == OPSMITH_REFUSED ? refusalType
+                                                    : PyExc_RuntimeError,
+                    message.ptr());
+  } catch (nb::python_error &error) {
+    error.restore();
+  } catch (const std::bad_alloc &) {
+    PyErr_NoMemory();
+  } catch (const std::exception &error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
 static void defineError(nb::module_ &module) {
-  nb::object type = nb::steal(PyErr_NewExceptionWithDoc(
+  refusalType = PyErr_NewExceptionWithDoc(
       "opsmith.Error", "A spec, array or argument breaks a rule.",
-      PyExc_ValueError, nullptr));
-  module.attr("Error") = type;
-  auto translate = [](const std::exception_ptr &exception, void *refusalType) {
-    try {
-      std::rethrow_exception(exception);
-    } catch (const Error &error) {
-      // The message may quote a spec that is not UTF-8.
-      nb::object message = nb::steal(PyUnicode_DecodeUTF8(
-          error.what(), std::strlen(error.what()), "replace"));
-      PyErr_SetObject(error.status == OPSMITH_REFUSED
-                          ? static_cast<PyObject *>(refusalType)
-                          : PyExc_RuntimeError,
-                      message.ptr());
-    }
-  };
-  nb::register_exception_translator(translate, type.release().ptr());
+      PyExc_ValueError, nullptr);
+  module.attr("Error") = nb::handle(refusalType);
+  // Translators serve every nanobind module, so this one takes only our own.
+  nb::register_exception_translator(
+      [](const std::exception_ptr &thrown, void *) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Error &) {
+          setPythonError();
+        }
+      });
 }
 
 static OpSpec parse(const nb::bytes &json) {
@@ -89,15 +107,33 @@ static std::string represent(const ArrayKernel &kernel) {
          targetOf(kernel) + ">";
 }
 
+/// A type slot, since a bound `__call__` would copy the keywords twice, which
+/// is a quarter of a tiny call.
+static PyObject *callKernel(PyObject *self, PyObject *positional,
+                            PyObject *keywords) {
+  try {
+    if (PyTuple_GET_SIZE(positional) != 0)
+      refuse("a kernel takes its inputs by slot name, as in kernel(Input=x), "
+             "and none by position");
+    const auto &kernel = nb::cast<const ArrayKernel &>(nb::handle(self));
+    return (keywords ? kernel.call(keywords) : kernel.call(nb::dict()))
+        .release()
+        .ptr();
+  } catch (...) {
+    setPythonError();
+    return nullptr;
+  }
+}
+
 static void defineKernel(nb::module_ &module) {
+  static PyType_Slot slots[] = {
+      {Py_tp_call, reinterpret_cast<void *>(callKernel)}, {}};
   nb::class_<ArrayKernel>(
-      module, "Kernel",
-      "Compiled code, and the inputs that were bound to it. `opsmith.compile` "
-      "makes one. Any number of threads may call it at once.")
-      .def("__call__", &ArrayKernel::call, nb::kw_only(), "out"_a = nb::none(),
-           "inputs"_a,
-           "Takes the inputs by slot name, and returns a dict of the outputs. "
-           "Those in `out` are written in place, and the others are made.")
+      module, "Kernel", nb::type_slots(slots),
+      "Compiled code, and the inputs that were bound to it.\n\n"
+      "Call it with the inputs by slot name, from any number of threads. It "
+      "returns a dict of the outputs: those in `out=` are written in place, "
+      "and the others are made.")
       .def("bind", &ArrayKernel::bind,
            "Returns a new kernel that owns a packed copy of these inputs.")
       .def("emit", emit, "stage"_a,

@@ -42,20 +42,22 @@ void Slots::view(const Slot &slot, nb::handle given,
     viewOne(slot.first + i, nb::object(given[i]));
 }
 
-std::vector<Array> Slots::viewNamed(nb::handle arrays) const {
+std::vector<Array> Slots::viewNamed(nb::handle arrays, nb::handle *out) const {
+  static nb::handle outKeyword = PyUnicode_InternFromString("out");
   std::vector<Array> views(tensors.size());
-  for (auto [name, given] : nb::borrow<nb::dict>(arrays)) {
-    // Keywords are interned, so the first search is nearly always enough.
+  PyObject *key = nullptr, *value = nullptr;
+  for (Py_ssize_t next = 0; PyDict_Next(arrays.ptr(), &next, &key, &value);) {
+    nb::object name = nb::borrow(key), given = nb::borrow(value);
     auto slot = std::ranges::find_if(
-        slots, [&](const Slot &known) { return known.name.is(name); });
-    if (slot == slots.end())
-      slot = std::ranges::find_if(
-          slots, [&](const Slot &known) { return known.name.equal(name); });
-    if (slot == slots.end())
+        slots, [&](const Slot &known) { return known.name.equal(name); });
+    if (slot != slots.end())
+      view(*slot, given, views);
+    else if (out && outKeyword.equal(name))
+      *out = given;
+    else
       refuse(nb::repr(name).c_str() +
              std::string(" is not one of the spec's ") +
              (access == Access::Read ? "inputs: " : "outputs: ") + listNames());
-    view(*slot, given, views);
   }
   return views;
 }

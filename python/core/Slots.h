@@ -14,8 +14,10 @@ public:
   Slots(const TensorList &tensors, Access access);
 
   /// Views the arrays of a dict from slot names, in the C API's order. Those
-  /// that are left out or None are absent.
-  std::vector<Array> viewNamed(nb::handle arrays) const;
+  /// that are left out or None are absent. If `out` is given, the key "out" is
+  /// no slot, and its value is left there.
+  std::vector<Array> viewNamed(nb::handle arrays,
+                               nb::handle *out = nullptr) const;
 
   /// The same for `out=`, which may also be None, a tuple in the order of the
   /// slots, or the array of the only slot.
