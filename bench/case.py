@@ -41,7 +41,8 @@ class Case:
 
     @cached_property
     def conv(self) -> Convolution:
-        return Convolution.from_spec(self.op, self.attrs, self.inputs["Input"].ndim - 2)
+        shape, taps = self.inputs["Input"].shape, self.inputs["Filter"].shape[2:]
+        return Convolution.from_spec(self.op, self.attrs, shape, taps)
 
     @cached_property
     def gradients(self) -> list[str]:

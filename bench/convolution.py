@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -50,21 +51,45 @@ class Convolution:
     activation: Activation = Activation()
 
     @staticmethod
-    def from_spec(op: str, attrs: dict, axes: int) -> Convolution:
-        algorithm = attrs.get("padding_algorithm") or "EXPLICIT"
-        if attrs.get("output_size") or algorithm.upper() != "EXPLICIT":
-            raise ValueError("the peers need plain `paddings` and `output_padding`")
-        pads = per_axis(attrs, "paddings", 0, axes)
+    def from_spec(
+        op: str, attrs: dict, shape: Sequence[int], taps: Sequence[int]
+    ) -> Convolution:
+        """`shape` is the input's, and `taps` the filter's spatial extents."""
+        channels_last = attrs.get("data_format", "").upper().endswith("C")
+        extents, axes = shape[1:-1] if channels_last else shape[2:], len(taps)
+        strides, dilations = (
+            per_axis(attrs, key, 1, axes) for key in ("strides", "dilations")
+        )
+        algorithm = (attrs.get("padding_algorithm") or "EXPLICIT").upper()
+        pads = per_axis(attrs if algorithm == "EXPLICIT" else {}, "paddings", 0, axes)
         begin, end = (pads, pads) if len(pads) == axes else (pads[::2], pads[1::2])
-        added = per_axis(attrs, "output_padding", 0, axes)
+        if algorithm == "SAME":
+            totals = [
+                max(k - 1 - (n - 1) % s, 0)
+                for n, k, s in zip(extents, taps, strides, strict=True)
+            ]
+            begin, end = [t // 2 for t in totals], [t - t // 2 for t in totals]
+            dilations = [1] * axes
+
+        if attrs.get("output_size"):
+            sizes = per_axis(attrs, "output_size", 0, axes)
+            end = [
+                (n - 1) * s + d * (k - 1) + 1 - pad - size
+                for n, s, d, k, pad, size in zip(
+                    extents, strides, dilations, taps, begin, sizes, strict=True
+                )
+            ]
+        else:
+            added = per_axis(attrs, "output_padding", 0, axes)
+            end = [pad - extra for pad, extra in zip(end, added, strict=True)]
         return Convolution(
-            strides=per_axis(attrs, "strides", 1, axes),
-            dilations=per_axis(attrs, "dilations", 1, axes),
-            pad_begin=begin,
-            pad_end=[pad - extra for pad, extra in zip(end, added, strict=True)],
+            strides,
+            dilations,
+            begin,
+            end,
             groups=attrs.get("groups", 1),
             transposed="transpose" in op,
-            channels_last=attrs.get("data_format", "").upper().endswith("C"),
+            channels_last=channels_last,
             activation=Activation.from_spec(attrs),
         )
 

@@ -25,5 +25,6 @@ def variants(case: Case, outputs: list[Tensor]) -> Iterator[Variant]:
         slot: given for slot, given in case.inputs.items() if case.is_constant(slot)
     }
     passed = {slot: given for slot, given in case.inputs.items() if slot not in bound}
-    out = dict(zip(opsmith.shapes(case.spec), outputs, strict=True))
+    # The peers have no XShape or TempOutput, which come last.
+    out = dict(zip(opsmith.shapes(case.spec), outputs, strict=False))
     yield Variant("bound", partial(kernel.bind(**bound), **passed, out=out), outputs)
