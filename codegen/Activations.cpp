@@ -2,7 +2,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <cmath>
 #include <numbers>
@@ -88,7 +87,7 @@ private:
   Value div(Operand lhs, Operand rhs) { return apply<arith::DivFOp>(lhs, rhs); }
   Value fma(Value x, Operand factor, Operand addend) {
     Value scale = get(factor);
-    return vector::FMAOp::create(builder, x, scale, get(addend));
+    return math::FmaOp::create(builder, x, scale, get(addend));
   }
   /// `lhs < rhs ? yes : no`, so a NaN gives `no`.
   Value ifLess(Operand lhs, Operand rhs, Operand yes, Value no) {

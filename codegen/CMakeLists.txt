@@ -4,6 +4,7 @@ add_library(opsmith_codegen STATIC
   Form.cpp
   FormIr.cpp
   HalfFloats.cpp
+  Indexed.cpp
   Legalize.cpp
   LocalCopy.cpp
   LowerToForms.cpp
@@ -16,10 +17,14 @@ add_library(opsmith_codegen STATIC
   SplitBorders.cpp
   SplitSums.cpp
   Stage.cpp
+  Tasks.cpp
   Tile.cpp
   TileAccess.cpp
   TileElements.cpp
   ToLlvm.cpp
+  ToomCook.cpp
+  ToomCookAxes.cpp
+  ToomCookMatrices.cpp
   Vectorize.cpp
   VerifyLowIr.cpp
   gpu/Threads.cpp)

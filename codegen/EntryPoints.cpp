@@ -70,6 +70,8 @@ private:
   void placeScratch(Block &task);
 
   int64_t firstExtent;
+  /// At the start of the scratch memory, if a task can fail.
+  int64_t statusBytes = 0;
   IRMapping imported;
 };
 
@@ -149,7 +151,7 @@ Value Entry::import(Value original) {
 }
 
 void Entry::placeScratch(Block &task) {
-  int64_t used = 0;
+  int64_t used = statusBytes;
   task.walk([&](ops::ScratchOp scratch) {
     Value address = toWord(indexArgument(1) + used);
     scratch.replaceAllUsesWith(
@@ -161,16 +163,36 @@ void Entry::placeScratch(Block &task) {
   scratchBytes = std::max(scratchBytes, used);
 }
 
-/// Takes the bodies from `steps`.
+template <typename Op>
+static bool contains(ops::TasksOp step) {
+  return step.walk([](Op) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+/// Takes the bodies from `steps`, and ends the function.
 void Entry::runSteps(ArrayRef<ops::TasksOp> steps) {
   Index first = indexArgument(2), last = indexArgument(3), begin = 0;
+  Value status;
+  if (llvm::any_of(steps, contains<ops::FailOp>)) {
+    status = words(argument(1));
+    store(0, status, 0);
+    statusBytes = kernelAlignment;
+  }
   for (ops::TasksOp step : steps) {
     Block &task = *step.getBody();
-    task.walk([](ops::TableOp table) { table.erase(); });
+    task.walk([](Operation *op) {
+      if (isa<ops::TableOp, ops::IotaOp>(op))
+        op->erase();
+    });
     visitUsedValuesDefinedAbove(step.getRegion(), [&](OpOperand *use) {
       use->set(import(use->get()));
     });
     placeScratch(task);
+    task.walk([&](ops::FailOp fail) {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPoint(fail);
+      store(1, status, 0);
+      fail.erase();
+    });
     bool streams = task.walk([](vector::StoreOp store) {
                          return store.getNontemporal() ? WalkResult::interrupt()
                                                        : WalkResult::advance();
@@ -190,6 +212,9 @@ void Entry::runSteps(ArrayRef<ops::TasksOp> steps) {
       ops::FenceOp::create(builder);
     begin = end;
   }
+  finish(status ? toIndex(
+                      memref::LoadOp::create(builder, status, builder.value(0)))
+                : 0);
 }
 
 void Entry::finish(Index status) {
@@ -238,9 +263,8 @@ static ops::KernelAttr makeEntryPoints(const Kernel &kernel) {
   Entry pack(kernel, "pack", 4, firstExtent),
       run(kernel, "run", 4, firstExtent);
   pack.runSteps(kernel.packSteps);
-  pack.finish(0);
+
   run.runSteps(kernel.steps);
-  run.finish(0);
 
   IndexBuilder &builder = run.builder;
   SmallVector<Attribute> packs;

@@ -56,7 +56,7 @@ void Form::unschedule() {
   for (Access *access : accesses())
     access->staged = false;
   width = nanoseconds = 0;
-  packed = pairs = splitBorders = stream = false;
+  packed = pairs = splitBorders = stream = prefetch = false;
 }
 
 template <typename Visit>

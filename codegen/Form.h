@@ -70,11 +70,14 @@ struct Form {
   llvm::SmallVector<Access, 0> ins, outs;
   std::optional<Access> init;
   mlir::TypedAttr fill;
+  ops::IndexedAttr indexed;
+  mlir::Value tally;
   llvm::SmallVector<Activate, 1> epilogue;
 
   /// 0 until the form has a schedule.
   int64_t width = 0;
-  bool packed = false, pairs = false, splitBorders = false, stream = false;
+  bool packed = false, pairs = false, splitBorders = false, stream = false,
+       prefetch = false;
   int64_t nanoseconds = 0;
 
   static Form read(IndexBuilder &builder, mlir::Operation *op);
@@ -136,6 +139,17 @@ void rewriteForms(mlir::func::FuncOp function,
 
 /// Whether the builder is inside a task, rather than between steps.
 bool isInsideTask(IndexBuilder &builder);
+
+/// Opens a step with a task for each part of the form's axes, and narrows the
+/// form to the current one.
+void openTasks(IndexBuilder &builder, Form &form);
+
+/// Moves the builder out of the task's loops in which `access` stays the same.
+void hoistCopyOf(IndexBuilder &builder, const Form &form, const Access &access);
+
+/// Loads the first `count` elements of a buffer, and adds them.
+mlir::Value sumOfElements(IndexBuilder &builder, mlir::Value buffer,
+                          int64_t count);
 
 /// The type of a buffer of `element`s.
 mlir::MemRefType bufferOf(mlir::Type element);

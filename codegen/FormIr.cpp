@@ -1,8 +1,6 @@
 // Reads forms from ops, and builds ops from forms.
 #include "codegen/Form.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-
 using namespace mlir;
 
 namespace opsmith::codegen {
@@ -108,6 +106,7 @@ static void readSchedule(Form &form, ops::ScheduleAttr schedule) {
   form.pairs = schedule.getPairs();
   form.splitBorders = schedule.getSplitBorders();
   form.stream = schedule.getStream();
+  form.prefetch = schedule.getPrefetch();
   form.nanoseconds = schedule.getNanoseconds();
 }
 
@@ -145,7 +144,7 @@ ops::ScheduleAttr Form::scheduleAttr(MLIRContext *context) const {
       context, width, list(order), sizes(&Axis::task, 0),
       sizes(&Axis::block, 0), sizes(&Axis::registers, 1), list(lanes),
       list(aligned), sizes(&Axis::toomCook, 0), list(staged), packed, pairs,
-      splitBorders, stream, nanoseconds);
+      splitBorders, stream, prefetch, nanoseconds);
 }
 
 template <typename Op>
@@ -171,11 +170,13 @@ Form Form::read(IndexBuilder &builder, Operation *op) {
   Form form;
   if (auto move = dyn_cast<ops::MoveOp>(op)) {
     form.fill = move.getFillAttr();
+    form.indexed = move.getIndexedAttr();
     readCommon(builder, move, nullptr, form);
     return form;
   }
   auto reduce = cast<ops::ReduceOp>(op);
   form.combiner = reduce.getCombiner();
+  form.tally = reduce.getTally();
   if (reduce.getInit())
     form.init = readAccess(builder, reduce.getInit());
   readCommon(builder, reduce, reduce.getSummed(), form);
@@ -203,11 +204,11 @@ Operation *Form::build(IndexBuilder &builder) const {
     op = ops::ReduceOp::create(
         builder, builder.getArrayAttr(names), ops::dynamicValues(extents),
         ops::staticValues(extents), inputs, outputs, schedule, *combiner,
-        builder.getArrayAttr(summed), start);
+        builder.getArrayAttr(summed), start, tally);
   else
     op = ops::MoveOp::create(
         builder, builder.getArrayAttr(names), ops::dynamicValues(extents),
-        ops::staticValues(extents), inputs, outputs, schedule, fill);
+        ops::staticValues(extents), inputs, outputs, schedule, fill, indexed);
   if (epilogue.empty())
     return op;
   OpBuilder::InsertionGuard guard(builder);
@@ -244,27 +245,6 @@ void rewriteForms(func::FuncOp function,
       if (access->use_empty())
         access->erase();
   }
-}
-
-bool isInsideTask(IndexBuilder &builder) {
-  return !isa<func::FuncOp>(builder.getBlock()->getParentOp());
-}
-
-MemRefType bufferOf(Type element) {
-  if (element.getIntOrFloatBitWidth() == 16)
-    element = IntegerType::get(element.getContext(), 16);
-  return MemRefType::get(ShapedType::kDynamic, element);
-}
-
-Index openLoop(IndexBuilder &builder, Index begin, Index end, int64_t step) {
-  Value lower = builder.value(begin), upper = builder.value(end);
-  auto loop = scf::ForOp::create(builder, lower, upper, builder.value(step));
-  builder.setInsertionPoint(loop.getBody()->getTerminator());
-  return builder.index(loop.getInductionVar());
-}
-
-ops::TargetAttr targetOf(func::FuncOp function) {
-  return function->getAttrOfType<ops::TargetAttr>("ops.target");
 }
 
 } // namespace opsmith::codegen

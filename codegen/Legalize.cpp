@@ -4,6 +4,7 @@
 #include "codegen/Masks.h"
 #include "codegen/Passes.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -99,12 +100,12 @@ Value Legalizer::maximum(Value lhs, Value rhs) {
 
 Value Legalizer::legalize(Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
-      .Case([&](vector::FMAOp fma) -> Value {
+      .Case([&](math::FmaOp fma) -> Value {
         if (target.getFma())
           return nullptr;
         return arith::AddFOp::create(
-            builder, arith::MulFOp::create(builder, fma.getLhs(), fma.getRhs()),
-            fma.getAcc());
+            builder, arith::MulFOp::create(builder, fma.getA(), fma.getB()),
+            fma.getC());
       })
       .Case([&](arith::MaximumFOp max) {
         return maximum(max.getLhs(), max.getRhs());

@@ -49,6 +49,8 @@ private:
   Views destinationsVia(OpOperand &use, bool channelsLast);
   void lower(Operation *op);
   void copy(Value from, Views to, Value result, IntegerAttr fill = {});
+  template <typename Op>
+  void moveIndexed(Op op);
   void emit(Form form);
 
   Block &entry;
@@ -194,8 +196,31 @@ void Lowering::copy(Value from, Views to, Value result, IntegerAttr fill) {
   }
 }
 
+template <typename Op>
+void Lowering::moveIndexed(Op op) {
+  Form form =
+      indexedForm(builder,
+                  {sourceOf(op.getInput()),
+                   sourceOf(op.getIndices()),
+                   {},
+                   destinationsOf(op, false)},
+                  builder.getAttr<ops::IndexedAttr>(
+                      std::is_same_v<Op, ops::ScatterOp>, op.getWindowAttr(),
+                      op.getStridesAttr(), op.getPadsAttr()));
+  form.build(builder);
+  if (op.getType().getElementTypeBitWidth() > widestLane) {
+    form.ins.front().base += 1;
+    form.outs.front().base += 1;
+    form.build(builder);
+  }
+}
+
 void Lowering::lower(Operation *op) {
   Value result = op->getResult(0);
+  if (auto scatter = dyn_cast<ops::ScatterOp>(op))
+    return moveIndexed(scatter);
+  if (auto gather = dyn_cast<ops::GatherOp>(op))
+    return moveIndexed(gather);
   if (auto pad = dyn_cast<ops::PadOp>(op))
     return copy(pad.getInput(), destinationsOf(result, false), result,
                 pad.getFillAttr());

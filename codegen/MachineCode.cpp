@@ -1,9 +1,11 @@
 #include "codegen/MachineCode.h"
 
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Pass.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Scalar.h"
@@ -27,6 +29,8 @@ static void registerTargets() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
+  cl::ParseCommandLineOptions(1, std::array{"opsmith"}.data(), "", nullptr,
+                              nullptr, "OPSMITH_LLVM"); // DEVHACK
 }
 
 static std::unique_ptr<TargetMachine>
@@ -61,6 +65,8 @@ std::string emitCode(Module &module, StringRef triple, StringRef cpu,
 
   // The low IR is already tiled and hoisted, so LLVM's optimiser gains nothing.
   legacy::PassManager passes;
+  passes.add(
+      createTargetTransformInfoWrapperPass(machine->getTargetIRAnalysis()));
   passes.add(createEarlyCSEPass());
   SmallString<0> code;
   raw_svector_ostream stream(code);

@@ -214,6 +214,23 @@ Form channelSumForm(IndexBuilder &builder, const Operands &operands) {
   return form.finish(in, {}, {in[1]});
 }
 
+Form indexedForm(IndexBuilder &builder, const Operands &operands,
+                 ops::IndexedAttr indexed) {
+  FormBuilder form(builder, operands, std::nullopt);
+  Indices sizes = sizesOf(operands.rhs);
+  Subscript narrow{just(form.parallel("n", sizes[0])),
+                   just(form.parallel("c", sizes[1]))};
+  Subscript wide = narrow;
+  for (auto [axis, size] : llvm::enumerate(ArrayRef(sizes).drop_front(2)))
+    narrow.push_back(
+        just(form.parallel(spatialName(axis, sizes.size() - 2), size)));
+  wide.resize(narrow.size());
+  Form result = indexed.getScatters() ? form.finish(narrow, narrow, wide)
+                                      : form.finish(wide, narrow, narrow);
+  result.indexed = indexed;
+  return result;
+}
+
 Form copyForm(IndexBuilder &builder, const Operands &operands) {
   FormBuilder form(builder, operands, std::nullopt);
   Subscript all;

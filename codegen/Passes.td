@@ -52,6 +52,26 @@ def Tile : KernelPass<"ops-tile"> {
   let summary = "Cuts each form into tasks, and those into cache blocks";
 }
 
+def ExpandIndexed : KernelPass<"ops-expand-indexed"> {
+  let summary = "Does an indexed move by comparing, where the indices allow";
+  let description = [{
+    Indices from a pooling lie in their own windows. So for each plane, a
+    `reduce pick` compares them with the positions of those windows. If fewer
+    match than there are, a loop of single checked copies does the plane again.
+  }];
+}
+
+def ToomCook : KernelPass<"ops-toom-cook"> {
+  let summary = "Trades multiplications for additions along sliding windows";
+  let description = [{
+    `m` positions and `r` taps take `m + r - 1` products instead of `m * r`,
+    once each operand is transformed by a small constant matrix. The pass builds
+    the tasks of such a form: transforms of the inputs, a batch of matrix
+    products, and the transform of the result. A block that is then not finite
+    is summed again directly.
+  }];
+}
+
 def Stage : KernelPass<"ops-stage"> {
   let summary = "Copies the staged operands of a block through scratch memory";
   let description = [{

@@ -55,20 +55,7 @@ static void stageOutput(IndexBuilder &builder, Form &form, bool accumulates) {
 static void stageInput(IndexBuilder &builder, Form &form, Access &input) {
   Type element = inputType(form, input);
   OpBuilder::InsertionGuard guard(builder);
-  Indices used{input.base};
-  for (const Dim &dim : input.dims)
-    used.push_back(dim.offset.variable());
-  for (int axis : llvm::seq(form.rank()))
-    if (input.uses(axis))
-      used.push_back(form.axes[axis].extent.variable());
-  SmallVector<Value> values = ops::dynamicValues(used);
-  values.push_back(builder.getBlock()
-                       ->getParent()
-                       ->getParentOfType<ops::TasksOp>()
-                       .getBody()
-                       ->getArgument(0));
-  builder.hoistAbove(values);
-
+  hoistCopyOf(builder, form, input);
   LocalCopy copy(form, input, LocalCopy::Layout::Window, element);
   Value buffer =
       ops::ScratchOp::create(builder, bufferOf(element), copy.elements());

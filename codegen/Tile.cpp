@@ -29,32 +29,7 @@ static bool splitRegisters(IndexBuilder &builder, Form &form) {
 static bool tile(IndexBuilder &builder, Form &form) {
   if (isInsideTask(builder))
     return false;
-  Indices counts;
-  Index total = 1;
-  for (Axis &axis : form.axes) {
-    if (axis.summed || axis.inRegisters())
-      axis.task = 0;
-    counts.push_back(axis.task ? max(ceilDiv(axis.extent, axis.task), 0) : 1);
-    total *= counts.back();
-  }
-  auto tasks = ops::TasksOp::create(builder, builder.value(total),
-                                    std::exchange(form.nanoseconds, 0));
-  Index rest =
-      builder.index(builder
-                        .createBlock(&tasks.getRegion(), {},
-                                     builder.getIndexType(), builder.getLoc())
-                        ->getArgument(0));
-  auto slowest =
-      llvm::find_if(counts, [](Index count) { return !count.is(1); });
-  for (int axis = form.rank() - 1; axis >= 0; --axis) {
-    int64_t size = std::exchange(form.axes[axis].task, 0);
-    if (counts[axis].is(1))
-      continue;
-    Index quotient =
-        &counts[axis] == slowest ? 0 : floorDiv(rest, counts[axis]);
-    form.narrowAxis(axis, (rest - quotient * counts[axis]) * size, size);
-    rest = quotient;
-  }
+  openTasks(builder, form);
   for (int axis : llvm::seq(form.rank()))
     if (!form.axes[axis].summed)
       form.loopOverBlocks(builder, axis);

@@ -9,15 +9,31 @@ using namespace mlir;
 
 namespace opsmith::codegen {
 
+/// How deeply nested the place is where the index becomes known.
+static int depthOf(Index index) {
+  int depth = 0;
+  for (Value value : ops::dynamicValues(index.variable()))
+    for (Region *region = value.getParentRegion(); region;
+         region = region->getParentRegion())
+      ++depth;
+  return depth;
+}
+
 TileAccess::TileAccess(IndexBuilder &builder, const Form &form,
                        const Access &access, Type lane, int64_t width,
                        TypedAttr fill)
     : builder(builder), access(access),
       storedType(
           VectorType::get(width, bufferOf(access.element).getElementType())),
-      valueType(VectorType::get(width, lane)), fill(fill), origin(access.base) {
+      valueType(VectorType::get(width, lane)), fill(fill) {
+  // What changes in the innermost loop is added last, so the rest is hoisted.
+  Indices terms{access.base};
   for (const Dim &dim : access.dims)
-    origin += dim.offset * dim.stride;
+    terms.push_back(dim.offset * dim.stride);
+  llvm::stable_sort(
+      terms, [](Index lhs, Index rhs) { return depthOf(lhs) < depthOf(rhs); });
+  for (Index term : terms)
+    origin += term;
   findElements(form);
 }
 
@@ -144,6 +160,29 @@ Value TileAccess::loadRepeated(const Lanes &lanes, int period) {
   return widen(vector::ShuffleOp::create(builder, head, head, mask));
 }
 
+/// What an iota holds. The lanes must be a constant distance apart.
+Value TileAccess::positionsOf(const Lanes &lanes) {
+  const int *first =
+      llvm::find_if(lanes, [&](int id) { return isElement(id); });
+  Index start = addressOf(*first);
+  int64_t shift = start.constant() - elements[*first].address;
+  auto distances = llvm::map_to_vector(lanes, [&](int id) {
+    return APInt(valueType.getElementTypeBitWidth(),
+                 isElement(id) ? elements[id].address + shift : 0,
+                 /*isSigned=*/true, /*implicitTrunc=*/true);
+  });
+  Value origins = vector::BroadcastOp::create(
+      builder, valueType,
+      arith::IndexCastOp::create(builder, valueType.getElementType(),
+                                 builder.value(start.variable())));
+  Value positions = arith::AddIOp::create(
+      builder, origins,
+      builder.constant(DenseElementsAttr::get(valueType, distances)));
+  Value mask = maskOf(lanes, false);
+  return mask ? arith::SelectOp::create(builder, mask, positions, fillVector())
+              : positions;
+}
+
 void TileAccess::prepare(ArrayRef<Points> vectors) {
   SmallVector<Lanes> scattered;
   for (const Points &vector : vectors) {
@@ -171,6 +210,8 @@ void TileAccess::prepare(ArrayRef<Points> vectors) {
 Value TileAccess::read(const Points &vector) {
   Lanes lanes = elementsAt(vector);
   Value &value = loaded[lanes];
+  if (!value && access.buffer.getDefiningOp<ops::IotaOp>())
+    value = positionsOf(lanes);
   if (!value) {
     int period = periodOf(lanes);
     value = period ? loadRepeated(lanes, period) : load(lanes);

@@ -68,6 +68,7 @@ private:
   mlir::Value fillVector();
   mlir::Value load(const Lanes &run);
   mlir::Value loadRepeated(const Lanes &lanes, int period);
+  mlir::Value positionsOf(const Lanes &lanes);
   mlir::Value widen(mlir::Value stored);
   mlir::Value narrow(mlir::Value value);
   void streamOut(llvm::ArrayRef<Register> runs);

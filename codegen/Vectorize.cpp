@@ -1,6 +1,7 @@
 #include "codegen/Passes.h"
 #include "codegen/TileAccess.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -65,6 +66,7 @@ private:
   SmallVector<Term, 0> listTerms() const;
   void addProducts(const Form &rest, MutableArrayRef<Value> sums);
   void addValues(const Form &rest, MutableArrayRef<Value> sums);
+  void pickValues(const Form &rest, MutableArrayRef<Value> sums);
   Value add(Value sum, Value term);
 
   IndexBuilder &builder;
@@ -119,7 +121,9 @@ Value SumTile::splat(double value) {
 }
 
 Value SumTile::identity() {
-  return splat(form.combiner == ops::Combiner::Max ? -INFINITY : 0);
+  return form.combiner == ops::Combiner::Max
+             ? splat(-INFINITY)
+             : builder.constant(builder.getZeroAttr(type));
 }
 
 /// A null sum has no term yet.
@@ -179,7 +183,7 @@ void SumTile::addProducts(const Form &rest, MutableArrayRef<Value> sums) {
       else if (factor == -1.0 && sum)
         sum = arith::SubFOp::create(builder, sum, x);
       else if (sum)
-        sum = vector::FMAOp::create(builder, x, y, sum);
+        sum = math::FmaOp::create(builder, x, y, sum);
       else
         sum = arith::MulFOp::create(builder, x, y);
     }
@@ -215,6 +219,43 @@ void SumTile::addValues(const Form &rest, MutableArrayRef<Value> sums) {
   }
 }
 
+void SumTile::pickValues(const Form &rest, MutableArrayRef<Value> sums) {
+  // Where either is missing, the two differ.
+  Type key = rest.ins[1].element;
+  TileAccess values(builder, rest, rest.ins[0], type.getElementType(),
+                    form.width);
+  TileAccess indices(builder, rest, rest.ins[1], key, form.width,
+                     builder.getIntegerAttr(key, -1));
+  TileAccess positions(builder, rest, rest.ins[2], key, form.width,
+                       builder.getIntegerAttr(key, -2));
+  SmallVector<Term, 0> terms = listTerms();
+  llvm::erase_if(terms, [&](const Term &term) {
+    return indices.isOutside(term.points) || positions.isOutside(term.points);
+  });
+  auto points = llvm::map_to_vector<0>(terms, std::mem_fn(&Term::points));
+  values.prepare(points);
+  indices.prepare(points);
+
+  auto counts = type.clone(builder.getI32Type());
+  Value one = builder.constant(DenseElementsAttr::get(counts, 1));
+  Value tally = builder.constant(builder.getZeroAttr(counts));
+  for (const Term &term : terms) {
+    Value index = indices.read(term.points), &sum = sums[term.sum];
+    Value matches = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                                          index, positions.read(term.points));
+    Value value = values.read(term.points);
+    sum = arith::SelectOp::create(builder, matches, value,
+                                  sum ? sum : identity());
+    tally = arith::SelectOp::create(
+        builder, matches, arith::AddIOp::create(builder, tally, one), tally);
+  }
+  Value before =
+      vector::LoadOp::create(builder, counts, form.tally, builder.value(0));
+  vector::StoreOp::create(builder,
+                          arith::AddIOp::create(builder, before, tally),
+                          form.tally, builder.value(0));
+}
+
 /// Narrows [begin, end) to the values of `x` for which `dim.offset + step * x`
 /// passes the checks, and takes them from the dim.
 static void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
@@ -247,8 +288,9 @@ void SumTile::addLoops(Form rest, MutableArrayRef<Value> sums) {
   int axis = int(llvm::find_if_not(rest.axes, std::mem_fn(&Axis::inRegisters)) -
                  rest.axes.begin());
   if (!isGate && axis == rest.rank())
-    return form.ins.size() == 2 ? addProducts(rest, sums)
-                                : addValues(rest, sums);
+    return form.tally             ? pickValues(rest, sums)
+           : form.ins.size() == 2 ? addProducts(rest, sums)
+                                  : addValues(rest, sums);
   if (!isGate) {
     end = rest.axes[axis].extent;
     for (Access &in : rest.ins)

@@ -23,10 +23,10 @@ static bool isLow(Operation *op) {
              AndIOp, OrIOp, XOrIOp, ShLIOp, ShRSIOp, ShRUIOp, CmpIOp, SelectOp,
              IndexCastOp, ExtUIOp, TruncIOp, BitcastOp>(op) ||
          isa<AddFOp, SubFOp, MulFOp, DivFOp, CmpFOp, ExtFOp, TruncFOp,
-             math::AbsFOp, math::SqrtOp, vector::FMAOp, ops::PairDotOp>(op) ||
+             math::AbsFOp, math::SqrtOp, math::FmaOp, ops::PairDotOp>(op) ||
          isa<vector::LoadOp, vector::StoreOp, vector::MaskedLoadOp,
              vector::MaskedStoreOp, vector::BroadcastOp, vector::ShuffleOp,
-             vector::BitCastOp>(op) ||
+             vector::ExtractOp>(op) ||
          isa<ops::PointerOp, ops::FenceOp, memref::LoadOp, memref::StoreOp,
              memref::PrefetchOp, memref::ExtractAlignedPointerAsIndexOp>(op) ||
          isa<scf::ForOp, scf::IfOp, scf::YieldOp, func::FuncOp, func::ReturnOp,

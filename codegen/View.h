@@ -42,6 +42,9 @@ Form filterGradForm(IndexBuilder &builder, const Operands &operands,
 Form poolForm(IndexBuilder &builder, const Operands &operands,
               ops::Pooling kind, int64_t window);
 Form channelSumForm(IndexBuilder &builder, const Operands &operands);
+/// `lhs` holds the values, and `rhs` the indices.
+Form indexedForm(IndexBuilder &builder, const Operands &operands,
+                 ops::IndexedAttr indexed);
 /// Copies `lhs` to the leading corner of the results, and fills the rest.
 Form copyForm(IndexBuilder &builder, const Operands &operands);
 

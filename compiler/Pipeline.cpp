@@ -32,8 +32,10 @@ static const Step steps[] = {
     {schedule::createSchedulePass, "schedule"},
 
     // Rewrites of whole forms. They add steps, which need schedules too.
-    {codegen::createAlignPhases},
+
     {codegen::createSplitSums},
+    {codegen::createToomCook},
+    {codegen::createAlignPhases},
     {codegen::createSplitRegisters},
     {codegen::createPack},
     {schedule::createSchedulePass},
@@ -42,6 +44,7 @@ static const Step steps[] = {
     // Staging adds moves inside the tasks.
     {codegen::createTile},
     {codegen::createStage},
+    {codegen::createExpandIndexed},
     {schedule::createSchedulePass},
     {codegen::createSplitRegisters},
     {codegen::createMakeLoops},
@@ -180,6 +183,13 @@ KernelImage compileKernel(ModuleOp module, const Target &target,
 
 std::string emitStage(ModuleOp module, const Target &target,
                       const CompileOptions &options, std::string_view stage) {
+  if (stage == "candidates") {
+    std::string t;
+    for (auto &c : listCandidates(module, target, options))
+      t += std::to_string(c.step) + " " + std::to_string(c.nanoseconds) + " " +
+           c.schedule + "\n";
+    return t;
+  } // DEVHACK
   SmallVector<StringRef> stages{"ops", "forms", "schedule", "tiled", "vector"};
   if (target.isGpu)
     stages.append({"nvvm", "llvm", "ptx"});
@@ -198,6 +208,20 @@ std::string emitStage(ModuleOp module, const Target &target,
                                             : codegen::CodeFormat::Assembly);
   compilation.convertToLlvm();
   return print(module);
+}
+
+std::vector<ScheduleCandidate> listCandidates(ModuleOp module,
+                                              const Target &target,
+                                              const CompileOptions &options) {
+  Compilation(module, target, options).runThrough("schedule");
+  std::vector<ScheduleCandidate> candidates;
+  for (auto [schedules, step, nanoseconds] : schedule::listAlternatives(
+           module.lookupSymbol<func::FuncOp>("kernel"))) {
+    ScheduleCandidate &candidate =
+        candidates.emplace_back(ScheduleCandidate{"", step, nanoseconds});
+    llvm::raw_string_ostream(candidate.schedule) << schedules;
+  }
+  return candidates;
 }
 
 std::string explainSchedule(ModuleOp module, const Target &target,

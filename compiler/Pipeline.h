@@ -44,4 +44,18 @@ std::string emitStage(mlir::ModuleOp module, const Target &target,
 std::string explainSchedule(mlir::ModuleOp module, const Target &target,
                             const CompileOptions &options);
 
+/// A schedule that is worth timing. It differs in one step from the schedule
+/// that `options` gives.
+struct ScheduleCandidate {
+  std::string schedule;
+  int step;
+  /// The cost model's guess at that step's time.
+  double nanoseconds;
+};
+
+/// The most promising come first.
+std::vector<ScheduleCandidate> listCandidates(mlir::ModuleOp module,
+                                              const Target &target,
+                                              const CompileOptions &options);
+
 } // namespace opsmith

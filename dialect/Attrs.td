@@ -28,20 +28,30 @@ def Ops_ScheduleAttr : Ops_Attr<"Schedule", "schedule"> {
     | `registers` | Extent of an axis in one register tile | 1 |
     | `lanes` | Axes along the lanes, from the slowest | The output's |
     | `aligned` | Phase axes that move onto the output's grid | None |
-    | `toom_cook` | Outputs that one transform gives along an axis | Plain sums |
+    | `toom_cook` | Positions, or taps, that one transform covers | Plain sums |
     | `staged` | Operands copied through a tile in cache | In place |
     | `packed` | Whether `rhs` is laid out beforehand, whole | In place |
     | `pairs` | Whether the last axis in `order` feeds a bfloat16 dot product | No |
     | `split_borders` | Whether tiles that touch no edge get a body of their own | No |
     | `stream` | Whether stores pass the cache by | No |
+    | `prefetch` | Whether a tile fetches ahead what later tiles read | No |
     | `nanoseconds` | The cost model's guess at the time of one task | 0 |
   }];
   let parameters = (ins "int64_t":$width, Names:$order, AxisSizes:$task,
     AxisSizes:$block, AxisSizes:$registers, Names:$lanes, Names:$aligned,
     AxisSizes:$toom_cook, Names:$staged, Flag:$packed, Flag:$pairs,
-    Flag:$split_borders, Flag:$stream,
+    Flag:$split_borders, Flag:$stream, Flag:$prefetch,
     DefaultValuedParameter<"int64_t", "0">:$nanoseconds);
   let genVerifyDecl = 1;
+}
+
+def Ops_IndexedAttr : Ops_Attr<"Indexed", "indexed"> {
+  let summary = "Which side of a move an index tensor addresses";
+  let description = [{
+    The rest describes the pooling that probably made the indices.
+  }];
+  let parameters = (ins "bool":$scatters, "::mlir::DenseI64ArrayAttr":$window,
+    "::mlir::DenseI64ArrayAttr":$strides, "::mlir::DenseI64ArrayAttr":$pads);
 }
 
 def Ops_TargetAttr : Ops_Attr<"Target", "target"> {

@@ -33,6 +33,7 @@ def Ops_Combiner : Ops_Enum<"Combiner", "how terms are combined", [
   I32EnumAttrCase<"Fma", 0, "fma">,
   I32EnumAttrCase<"Add", 1, "add">,
   I32EnumAttrCase<"Max", 2, "max">,
-  I32EnumAttrCase<"Mean", 3, "mean">]>;
+  I32EnumAttrCase<"Mean", 3, "mean">,
+  I32EnumAttrCase<"Pick", 4, "pick">]>;
 
 #endif

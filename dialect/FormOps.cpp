@@ -14,7 +14,8 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                    ArrayAttr aligned, DictionaryAttr toomCook,
                                    ArrayAttr staged, bool /*packed*/,
                                    bool /*pairs*/, bool /*splitBorders*/,
-                                   bool /*stream*/, int64_t nanoseconds) {
+                                   bool /*stream*/, bool /*prefetch*/,
+                                   int64_t nanoseconds) {
   if (width < 1 || width > 64 || !llvm::isPowerOf2_64(width))
     return emitError() << "width is " << width
                        << ", but must be a power of two up to 64";
@@ -128,7 +129,10 @@ static LogicalResult verifyForm(Op op) {
 LogicalResult ReduceOp::verify() {
   if (failed(verifyForm(*this)))
     return failure();
-  size_t inputs = getCombiner() == Combiner::Fma ? 2 : 1;
+  bool picks = getCombiner() == Combiner::Pick;
+  if (picks != bool(getTally()))
+    return emitOpError("needs a tally if, and only if, it picks");
+  size_t inputs = picks ? 3 : getCombiner() == Combiner::Fma ? 2 : 1;
   if (getIns().size() != inputs)
     return emitOpError() << "needs " << inputs << " inputs";
   for (Attribute name : getSummed()) {
@@ -144,8 +148,9 @@ LogicalResult ReduceOp::verify() {
 }
 
 LogicalResult MoveOp::verify() {
-  if (getIns().size() > 1)
-    return emitOpError("takes at most one input");
+  if (getIndexedAttr() ? getIns().size() != 2 : getIns().size() > 1)
+    return emitOpError(
+        "takes two inputs if it is indexed, and else at most one");
   return verifyForm(*this);
 }
 

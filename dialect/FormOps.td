@@ -57,12 +57,16 @@ class Ops_FormOp<string mnemonic, dag own, string head>
 
 def Ops_ReduceOp : Ops_FormOp<"reduce",
     (ins Ops_Combiner:$combiner, StrArrayAttr:$summed,
-         Optional<Ops_AccessType>:$init),
-    "$combiner (`onto` $init^)? `over` $summed `of`"> {
+         Optional<Ops_AccessType>:$init, Optional<Ops_Buffer>:$tally),
+    [{$combiner (`onto` $init^)? (`tally` $tally^ `:` type($tally))?
+      `over` $summed `of`}]> {
   let summary = "Combines the terms along the `summed` axes";
   let description = [{
-    A term of `fma` is the product of the two `ins`. The other combiners have
-    one. A term without an element is left out. The first input may be read as
+    A term of `fma` is the product of the two `ins`, and `add`, `max` and `mean`
+    have one input. `pick` gives the last value of its first input where the
+    other two are equal, or zero, and counts such terms in the lanes of `tally`.
+
+    A term without an element is left out. The first input may be read as
     zero there instead. The second may not, since zero times infinity would
     spoil a finite sum.
 
@@ -73,11 +77,18 @@ def Ops_ReduceOp : Ops_FormOp<"reduce",
   }];
 }
 
-def Ops_MoveOp : Ops_FormOp<"move", (ins OptionalAttr<TypedAttrInterface>:$fill),
-                            "(`fill` `(` $fill^ `)`)?"> {
+def Ops_MoveOp : Ops_FormOp<"move",
+    (ins OptionalAttr<TypedAttrInterface>:$fill,
+         OptionalAttr<Ops_IndexedAttr>:$indexed),
+    "(`fill` `(` $fill^ `)`)? (`indexed` `` $indexed^)?"> {
   let summary = "A strided copy, with `fill` or zero where there is no source";
   let description = [{
     Floats convert to the type of the output. With no input, all is fill.
+
+    An `indexed` move has the axes [batch, channel, spatial...] and a second
+    input, of indices. Each is a row-major position in the spatial dims of the
+    output, if it scatters, or else of the first input. One out of range fails
+    the call. A scatter leaves zero elsewhere, and its last write wins.
   }];
 }
 

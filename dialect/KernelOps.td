@@ -45,6 +45,16 @@ def Ops_TableOp : Ops_MemoryOp<"table", [Pure]> {
   let assemblyFormat = "$values attr-dict `:` type($result)";
 }
 
+def Ops_IotaOp : Ops_MemoryOp<"iota", [Pure]> {
+  let summary = "A buffer whose elements are their own positions";
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def Ops_FailOp : Ops_Op<"fail"> {
+  let summary = "Makes the call report an index out of range, once it ends";
+  let assemblyFormat = "attr-dict";
+}
+
 def Ops_TasksOp : Ops_Op<"tasks", [SingleBlock, NoTerminator,
     RecursiveMemoryEffects, DeclareOpInterfaceMethods<LoopLikeOpInterface>]> {
   let summary = "One step: `count` tasks that may run in any order, or at once";

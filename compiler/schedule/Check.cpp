@@ -1,6 +1,7 @@
 #include "compiler/schedule/Check.h"
 
 #include "codegen/Phases.h"
+#include "codegen/ToomCook.h"
 
 using namespace mlir;
 
@@ -76,7 +77,77 @@ static std::optional<std::string> findCopyFault(Form &form) {
   return std::nullopt;
 }
 
+static std::optional<std::string> findToomCookFault(Form &form) {
+  std::optional<codegen::WindowRoles> roles = codegen::findWindowRoles(form);
+  if (!roles)
+    return "toom_cook is set, but the step has no window over channels";
+  SmallVector<bool, 16> isTransformed(form.rank());
+  for (const codegen::Slide &slide : roles->slides) {
+    const Axis &position = form.axes[slide.position],
+               &tap = form.axes[slide.tap];
+    if (!position.toomCook && !tap.toomCook)
+      continue;
+    if (std::min(position.toomCook, tap.toomCook) < 2 ||
+        position.toomCook + tap.toomCook - 1 > codegen::mostToomCookPoints)
+      return aboutAxis(
+          position,
+          "and its taps each need a toom_cook of at least 2, and at most " +
+              Twine(codegen::mostToomCookPoints + 1) + " together");
+    int64_t unit = position.toomCook * slide.dilation;
+    if (position.task % unit != 0 || position.block % unit != 0 || tap.task ||
+        tap.block)
+      return aboutAxis(position, "must be cut in multiples of " + Twine(unit) +
+                                     ", and its taps not at all");
+    isTransformed[slide.position] = isTransformed[slide.tap] = true;
+  }
+  Index sums = 1;
+  for (auto [number, axis] : llvm::enumerate(form.axes)) {
+    bool isLane = int(number) == roles->laneChannel;
+    if (axis.toomCook && !isTransformed[number])
+      return aboutAxis(
+          axis, "has a toom_cook, but is no position or tap of a window");
+    if (axis.inLanes() != isLane ||
+        (isLane &&
+         (axis.registers % form.width != 0 || axis.task % axis.registers != 0 ||
+          axis.block % axis.registers != 0)))
+      return aboutAxis(
+          form.axes[roles->laneChannel],
+          "must be the one lane axis, in whole vectors and whole tiles");
+    if (int(number) == roles->windowChannel &&
+        (axis.task == 1 || axis.block == 1))
+      return aboutAxis(
+          axis,
+          "goes in the lanes of the transforms, so it cannot be cut to 1");
+    if (Form trial = form;
+        axis.aligned && (axis.task || !codegen::skewPhase(trial, int(number))))
+      return aboutAxis(
+          axis, "is aligned, but padding does not cut off half its phases");
+    sums *= axis.registers;
+  }
+  if (sums.constant() > mostVectors)
+    return ("registers hold " + Twine(sums.constant()) +
+            " sums, but the most is " + Twine(mostVectors))
+        .str();
+  for (Access *access : form.accesses())
+    access->staged = true;
+  return findCopyFault(form);
+}
+
+static std::optional<std::string> findIndexedFault(const Form &form) {
+  for (auto [number, axis] : llvm::enumerate(form.axes))
+    if (axis.inRegisters() || (number >= 2 && (axis.task || axis.block)) ||
+        form.ins[1].dims[number].coefficients[number] != 1)
+      return aboutAxis(axis, "is tiled or reordered, but an indexed move takes "
+                             "whole planes in order");
+  return std::nullopt;
+}
+
 std::optional<std::string> findFault(Form form, ops::TargetAttr target) {
+  if (std::optional<std::string> fault =
+          form.indexed ? findIndexedFault(form) : std::nullopt)
+    return fault;
+  if (llvm::any_of(form.axes, std::mem_fn(&Axis::toomCook)))
+    return findToomCookFault(form);
   for (auto [number, axis] : llvm::enumerate(form.axes))
     if (axis.aligned && !codegen::alignPhase(form, int(number)))
       return aboutAxis(axis, "is aligned, but is no phase that padding shifts");

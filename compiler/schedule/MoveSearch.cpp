@@ -103,9 +103,33 @@ static Sizes taskBox(const Problem &problem, const Sizes &tile) {
   return box;
 }
 
+/// A task takes whole planes, since an index may point anywhere in its own.
+static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
+  const codegen::Access &wide =
+      form.indexed.getScatters() ? form.outs.front() : form.ins.front();
+  double planeBytes = double(problem.laneBytes);
+  for (const codegen::Dim &dim : ArrayRef(wide.dims).drop_front(2))
+    planeBytes *= double(std::max<int64_t>(dim.size.constantOr(64), 1));
+  int64_t planes =
+      std::min(problem.extents[1], int64_t(taskBytes / planeBytes) + 1);
+  double bytes = problem.bytes +
+                 planeBytes * double(problem.extents[0] * problem.extents[1]);
+  form.axes[0].task = 1;
+  form.axes[1].task = planes;
+  form.width = std::max<int64_t>(problem.target.getVectorBytes() /
+                                     std::max<int64_t>(problem.laneBytes, 4),
+                                 1);
+  form.stream =
+      form.indexed.getScatters() && bytes > double(problem.target.getL3Bytes());
+  form.nanoseconds =
+      1 + int64_t(std::min(planeBytes * double(planes) / 30, 1e15));
+}
+
 void scheduleMove(codegen::Form &form, ops::TargetAttr target,
                   bool isInsideTask) {
   Problem problem(form, target);
+  if (form.indexed)
+    return scheduleIndexed(form, problem);
   int64_t width = problem.width;
   Sizes tile = registerTile(problem, width);
   while (width > 1 && vectorsIn(problem, tile, width) > mostVectors)

@@ -9,7 +9,15 @@ using namespace mlir;
 
 namespace opsmith::schedule {
 
-static constexpr size_t usualEffort = 6;
+static constexpr size_t usualEffort = 6, tuningEffort = 24;
+
+static Limits limitsOf(func::FuncOp function) {
+  Limits limits{codegen::targetOf(function)};
+  if (auto workspace = function->getAttrOfType<IntegerAttr>("ops.workspace"))
+    limits.workspaceBytes = double(workspace.getInt());
+  limits.allowsToomCook = !function->hasAttr("ops.direct");
+  return limits;
+}
 
 static LogicalResult takeSupplied(func::FuncOp function, ArrayAttr schedules) {
   SmallVector<Operation *> forms;
@@ -45,7 +53,7 @@ struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    Limits limits{codegen::targetOf(function)};
+    Limits limits = limitsOf(function);
     if (!limits.target) {
       function.emitOpError("needs the attribute ops.target");
       return signalPassFailure();
@@ -54,9 +62,6 @@ struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
             dyn_cast_or_null<ArrayAttr>(function->removeAttr("ops.schedules"));
         supplied && failed(takeSupplied(function, supplied)))
       return signalPassFailure();
-    if (auto workspace = function->getAttrOfType<IntegerAttr>("ops.workspace"))
-      limits.workspaceBytes = double(workspace.getInt());
-    limits.allowsToomCook = !function->hasAttr("ops.direct");
 
     codegen::rewriteForms(
         function, [&](ops::IndexBuilder &builder, codegen::Form &form) {
@@ -71,6 +76,36 @@ struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
   }
 };
 } // namespace
+
+SmallVector<Alternative> listAlternatives(func::FuncOp function) {
+  MLIRContext *context = function.getContext();
+  SmallVector<Attribute> current;
+  SmallVector<std::tuple<double, int, double, Attribute>> found;
+  codegen::rewriteForms(
+      function, [&](ops::IndexBuilder &, codegen::Form &form) {
+        int step = int(current.size());
+        current.push_back(form.scheduleAttr(context));
+        if (!form.combiner)
+          return false;
+        form.unschedule();
+        SmallVector<Candidate, 0> candidates =
+            rankSums(form, limitsOf(function), tuningEffort);
+        for (const Candidate &candidate : candidates)
+          found.emplace_back(candidate.cycles / candidates.front().cycles, step,
+                             candidate.cycles,
+                             candidate.form.scheduleAttr(context));
+        return false;
+      });
+  llvm::stable_sort(found, llvm::less_first());
+  SmallVector<Alternative> alternatives;
+  for (auto [loss, step, cycles, schedule] : found) {
+    SmallVector<Attribute> schedules = current;
+    schedules[step] = schedule;
+    alternatives.push_back({ArrayAttr::get(context, schedules), step,
+                            cycles / cyclesPerNanosecond});
+  }
+  return alternatives;
+}
 
 std::unique_ptr<Pass> createSchedulePass() {
   return std::make_unique<SchedulePass>();

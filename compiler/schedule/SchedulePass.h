@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace opsmith::schedule {
@@ -12,5 +13,15 @@ namespace opsmith::schedule {
 ///   ops.direct     present to rule out Toom-Cook
 ///   ops.schedules  one schedule for each form, to use instead; it is removed
 std::unique_ptr<mlir::Pass> createSchedulePass();
+
+/// Other values for `ops.schedules`, on a function that the pass has scheduled.
+/// Each changes one step, and the most promising come first.
+struct Alternative {
+  mlir::ArrayAttr schedules;
+  int step;
+  /// The cost model's guess at that step's time.
+  double nanoseconds;
+};
+llvm::SmallVector<Alternative> listAlternatives(mlir::func::FuncOp function);
 
 } // namespace opsmith::schedule

@@ -21,6 +21,10 @@ struct Candidate {
 llvm::SmallVector<Candidate, 0> rankSums(const codegen::Form &form,
                                          const Limits &limits, size_t effort);
 
+/// The best `count` of each kind of Toom-Cook schedule, in no order.
+llvm::SmallVector<Candidate, 0>
+rankToomCook(const codegen::Form &form, const Limits &limits, size_t count);
+
 /// A move inside a task needs no tasks or blocks of its own.
 void scheduleMove(codegen::Form &form, ops::TargetAttr target,
                   bool isInsideTask);

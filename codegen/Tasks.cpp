@@ -1,0 +1,89 @@
+// The tasks, loops and buffers that passes put around forms.
+#include "codegen/Form.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace opsmith::codegen {
+
+bool isInsideTask(IndexBuilder &builder) {
+  return !isa<func::FuncOp>(builder.getBlock()->getParentOp());
+}
+
+MemRefType bufferOf(Type element) {
+  if (element.getIntOrFloatBitWidth() == 16)
+    element = IntegerType::get(element.getContext(), 16);
+  return MemRefType::get(ShapedType::kDynamic, element);
+}
+
+Index openLoop(IndexBuilder &builder, Index begin, Index end, int64_t step) {
+  Value lower = builder.value(begin), upper = builder.value(end);
+  auto loop = scf::ForOp::create(builder, lower, upper, builder.value(step));
+  builder.setInsertionPoint(loop.getBody()->getTerminator());
+  return builder.index(loop.getInductionVar());
+}
+
+ops::TargetAttr targetOf(func::FuncOp function) {
+  return function->getAttrOfType<ops::TargetAttr>("ops.target");
+}
+
+void openTasks(IndexBuilder &builder, Form &form) {
+  Indices counts;
+  Index total = 1;
+  for (Axis &axis : form.axes) {
+    if (axis.summed || axis.inRegisters())
+      axis.task = 0;
+    counts.push_back(axis.task ? max(ceilDiv(axis.extent, axis.task), 0) : 1);
+    total *= counts.back();
+  }
+  auto tasks = ops::TasksOp::create(builder, builder.value(total),
+                                    std::exchange(form.nanoseconds, 0));
+  Block *body = builder.createBlock(&tasks.getRegion(), {},
+                                    builder.getIndexType(), builder.getLoc());
+  Index rest = builder.index(body->getArgument(0));
+  Index *slowest =
+      llvm::find_if(counts, [](Index count) { return !count.is(1); });
+  for (int axis = form.rank() - 1; axis >= 0; --axis) {
+    int64_t size = std::exchange(form.axes[axis].task, 0);
+    if (counts[axis].is(1))
+      continue;
+    Index quotient =
+        &counts[axis] == slowest ? 0 : floorDiv(rest, counts[axis]);
+    form.narrowAxis(axis, (rest - quotient * counts[axis]) * size, size);
+    rest = quotient;
+  }
+}
+
+void hoistCopyOf(IndexBuilder &builder, const Form &form,
+                 const Access &access) {
+  Indices used{access.base.variable()};
+  for (const Dim &dim : access.dims)
+    used.push_back(dim.offset.variable());
+  for (int axis : llvm::seq(form.rank()))
+    if (access.uses(axis))
+      used.push_back(form.axes[axis].extent.variable());
+  SmallVector<Value> values = ops::dynamicValues(used);
+  auto tasks = builder.getBlock()->getParent()->getParentOfType<ops::TasksOp>();
+  values.push_back(tasks.getBody()->getArgument(0));
+  builder.hoistAbove(values);
+}
+
+Value sumOfElements(IndexBuilder &builder, Value buffer, int64_t count) {
+  Type element = cast<MemRefType>(buffer.getType()).getElementType();
+  Value sum = vector::LoadOp::create(builder, VectorType::get(count, element),
+                                     buffer, builder.value(0));
+  for (int64_t distance = count / 2; distance > 0; distance /= 2) {
+    auto mask = llvm::map_to_vector(
+        llvm::seq(count), [&](int64_t lane) { return lane ^ distance; });
+    Value other = vector::ShuffleOp::create(builder, sum, sum, mask);
+    sum = element.isInteger()
+              ? Value(arith::AddIOp::create(builder, sum, other))
+              : arith::AddFOp::create(builder, sum, other);
+  }
+  return vector::ExtractOp::create(builder, sum, 0);
+}
+
+} // namespace opsmith::codegen
