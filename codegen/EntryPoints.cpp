@@ -55,7 +55,6 @@ public:
   func::FuncOp function;
   IndexBuilder builder;
   int64_t scratchBytes = 0;
-  llvm::SmallSetVector<int64_t, 8> buffersUsed;
 
 private:
   Value word(int64_t position);
@@ -137,8 +136,6 @@ Value Entry::import(Value original) {
     value = builder.value(toIndex(
         word(firstExtent + cast<BlockArgument>(original).getArgNumber())));
   } else if (isa<ops::BufferOp, ops::PackedOp, ops::TemporaryOp>(op)) {
-    if (isa<ops::BufferOp>(op))
-      buffersUsed.insert(kernel.wordOf(op));
     value = ops::PointerOp::create(builder, original.getType(),
                                    word(kernel.wordOf(op)));
   } else {
@@ -282,8 +279,7 @@ static ops::KernelAttr makeEntryPoints(const Kernel &kernel) {
       kernel.buffers, function.getNumResults(),
       kernel.memories.size() - packs.size(),
       std::max(pack.scratchBytes, run.scratchBytes),
-      builder.getArrayAttr(packs), builder.getDenseI64ArrayAttr(times),
-      builder.getDenseI64ArrayAttr(run.buffersUsed.getArrayRef()));
+      builder.getArrayAttr(packs), builder.getDenseI64ArrayAttr(times));
 }
 
 namespace {

@@ -169,7 +169,6 @@ static KernelInfo infoOf(ModuleOp module) {
     info.packs.push_back({pack.getSource(), pack.getBytes(), pack.getTasks(),
                           pack.getNanoseconds()});
   info.stepNanoseconds = kernel.getStepNanoseconds().asArrayRef();
-  info.buffersOfRun = kernel.getBuffersOfRun().asArrayRef();
   return info;
 }
 

@@ -81,8 +81,7 @@ def Ops_KernelAttr : Ops_Attr<"Kernel", "kernel"> {
   }];
   let parameters = (ins "int64_t":$buffers, "int64_t":$results,
     "int64_t":$temporaries, "int64_t":$scratch_bytes,
-    "::mlir::ArrayAttr":$packs, "::mlir::DenseI64ArrayAttr":$step_nanoseconds,
-    "::mlir::DenseI64ArrayAttr":$buffers_of_run);
+    "::mlir::ArrayAttr":$packs, "::mlir::DenseI64ArrayAttr":$step_nanoseconds);
 }
 
 #endif

@@ -39,9 +39,6 @@ struct KernelInfo {
   /// A guess at the time of one task, for each step. Steps run in order, and
   /// the tasks of one step in any order or at once.
   std::vector<int64_t> stepNanoseconds;
-  /// The positions that `run` itself uses. A bound input that is not among
-  /// them lives on in its packs alone.
-  std::vector<int64_t> buffersOfRun;
 };
 
 /// A compiled kernel: a relocatable object with no undefined symbol.
