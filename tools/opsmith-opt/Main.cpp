@@ -5,13 +5,20 @@
 #include "compiler/schedule/SchedulePass.h"
 #include "dialect/Ops.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 int main(int argc, char **argv) {
   opsmith::codegen::registerOpsPasses();
   mlir::registerPass(opsmith::schedule::createSchedulePass);
   mlir::DialectRegistry registry;
-  registry.insert<opsmith::ops::OpsDialect, mlir::func::FuncDialect>();
+  registry.insert<opsmith::ops::OpsDialect, mlir::arith::ArithDialect,
+                  mlir::func::FuncDialect, mlir::math::MathDialect,
+                  mlir::memref::MemRefDialect, mlir::scf::SCFDialect,
+                  mlir::vector::VectorDialect>();
   opsmith::codegen::registerLlvmTranslation(registry);
   opsmith::codegen::registerGpuTranslation(registry);
   return mlir::asMainReturnCode(
