@@ -9,12 +9,12 @@ dependencies:
   - pytorch-cpu=2.13
   - pip
   - pip:
-      - jax
-      - mypy
+      - jax~=0.10.2
+      - mypy~=2.5.0
       - nanobind~=3.1
       - onnx~=1.24.0
       - onnxruntime~=1.32.0
       - paddlepaddle~=3.3.1
-      - pytest
-      - ruff
-      - scikit-build-core~=1.1
+      - pytest~=9.2
+      - ruff~=0.17.8
+      - scikit-build-core~=1.2
