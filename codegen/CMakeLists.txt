@@ -31,3 +31,5 @@ add_library(opsmith_codegen STATIC
 target_link_libraries(opsmith_codegen PUBLIC opsmith_dialect)
 target_precompile_headers(opsmith_codegen REUSE_FROM opsmith_dialect)
 opsmith_tablegen(opsmith_codegen Passes.td Passes.h.inc -gen-pass-decls -name Ops)
+
+add_subdirectory(gpu/simulator)

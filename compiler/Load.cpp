@@ -1,5 +1,6 @@
 // Maps a kernel's object into this process.
 #include "compiler/Pipeline.h"
+#include "runtime/simulator/Hooks.h"
 
 #include "llvm/ExecutionEngine/RuntimeDyld.h"
 #include "llvm/ExecutionEngine/SectionMemoryManager.h"
@@ -9,15 +10,42 @@
 
 namespace opsmith {
 
+namespace {
+/// Only code for the simulator has undefined symbols.
+struct KernelMemory : llvm::SectionMemoryManager {
+  // One reservation keeps the constants within reach of the code.
+  KernelMemory() : SectionMemoryManager(nullptr, /*ReserveAlloc=*/true) {}
+
+  uint64_t getSymbolAddress(const std::string &name) override {
+    return reinterpret_cast<uint64_t>(simulator::findSymbol(name));
+  }
+};
+} // namespace
+
+static std::optional<GpuProgram> findGpuProgram(llvm::RuntimeDyld &linker,
+                                                const KernelInfo &info) {
+  if (linker.getSymbolLocalAddress("run"))
+    return std::nullopt;
+  const auto *geometry =
+      static_cast<const int64_t *>(linker.getSymbolLocalAddress("geometry"));
+  GpuProgram program{
+      .ptx = static_cast<const char *>(linker.getSymbolLocalAddress("ptx"))};
+  for (const std::string &name :
+       gpuFunctionNames(info.packs.size(), info.stepNanoseconds.size()))
+    program.functions.push_back(
+        {name, *geometry++, *geometry++,
+         reinterpret_cast<decltype(GpuFunction::simulated)>(
+             linker.getSymbolLocalAddress(name))});
+  return program;
+}
+
 KernelCode loadKernel(const KernelImage &image) {
   auto object =
       llvm::object::ObjectFile::createObjectFile({image.object, "kernel"});
   if (!object)
     throw std::runtime_error("cannot read a kernel: " +
                              llvm::toString(object.takeError()));
-  // One reservation keeps the constants within reach of the code.
-  auto memory = std::make_shared<llvm::SectionMemoryManager>(
-      nullptr, /*ReserveAlloc=*/true);
+  auto memory = std::make_shared<KernelMemory>();
   llvm::RuntimeDyld linker(*memory, *memory);
   linker.loadObject(**object);
   linker.resolveRelocations();
@@ -41,7 +69,8 @@ KernelCode loadKernel(const KernelImage &image) {
       reinterpret_cast<KernelCode::Tasks>(linker.getSymbolLocalAddress("pack")),
       reinterpret_cast<KernelCode::Tasks>(linker.getSymbolLocalAddress("run")),
       int64_t(image.object.size()) + 2 * pageBytes,
-      std::move(memory)};
+      std::move(memory),
+      findGpuProgram(linker, image.info)};
 }
 
 } // namespace opsmith

@@ -6,6 +6,7 @@
 #include "codegen/ToLlvm.h"
 #include "codegen/gpu/Threads.h"
 #include "compiler/Explain.h"
+#include "compiler/GpuCode.h"
 #include "compiler/schedule/SchedulePass.h"
 #include "runtime/Error.h"
 
@@ -105,6 +106,8 @@ Compilation::Compilation(ModuleOp module, const Target &target,
                       target.hasBf16Dot, target.isGpu));
   if (options.math == Math::Direct)
     kernel->setAttr("ops.direct", builder.getUnitAttr());
+  if (options.isUnaligned)
+    kernel->setAttr("ops.unaligned", builder.getUnitAttr());
   if (options.workspaceBytes)
     kernel->setAttr("ops.workspace",
                     builder.getI64IntegerAttr(*options.workspaceBytes));
@@ -157,6 +160,8 @@ std::string Compilation::emit(codegen::CodeFormat format) {
   std::unique_ptr<llvm::Module> translated =
       codegen::translateToLlvm(module, context);
   check(success(translated != nullptr));
+  if (target.isGpu)
+    return emitGpuCode(module, *translated, target, format);
   return codegen::emitCode(*translated, target.triple, target.cpu,
                            target.features, format);
 }
@@ -191,7 +196,7 @@ std::string emitStage(ModuleOp module, const Target &target,
   } // DEVHACK
   SmallVector<StringRef> stages{"ops", "forms", "schedule", "tiled", "vector"};
   if (target.isGpu)
-    stages.append({"nvvm", "llvm", "ptx"});
+    stages.append({"nvvm", "llvm", "ptx", "cubin"});
   else
     stages.append({"llvm", "asm"});
   if (!llvm::is_contained(stages, StringRef(stage)))
@@ -202,6 +207,8 @@ std::string emitStage(ModuleOp module, const Target &target,
   Compilation compilation(module, target, options);
   if (stage == "ops" || compilation.runThrough(stage))
     return print(module);
+  if (stage == "cubin")
+    return assemblePtx(compilation.emit(codegen::CodeFormat::Assembly), target);
   if (stage != "nvvm")
     return compilation.emit(stage == "llvm" ? codegen::CodeFormat::LlvmIr
                                             : codegen::CodeFormat::Assembly);

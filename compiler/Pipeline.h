@@ -26,6 +26,8 @@ struct CompileOptions {
   /// As the `schedule` stage prints it. Empty leaves it to the cost model.
   std::string schedule;
   std::optional<int64_t> workspaceBytes;
+  /// Whether a GPU kernel must do without `gpuTensorAlignment`.
+  bool isUnaligned = false;
   /// If set, is given the name of each pass and the IR after it.
   std::function<void(std::string_view, std::string_view)> afterPass;
 };

@@ -1,6 +1,7 @@
 #include "compiler/Target.h"
 
 #include "runtime/Error.h"
+#include "runtime/cuda/Device.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -21,6 +22,8 @@ static Target withKey(Target target) {
   target.key = llvm::formatv("{0} {1} {2} {3} {4} {5} {6}", target.triple,
                              target.cpu, target.features, target.l1Bytes,
                              target.l2Bytes, target.l3Bytes, target.cores);
+  if (target.isSimulated)
+    target.key += llvm::sys::getHostCPUName().str() + " simulated";
   return target;
 }
 
@@ -74,6 +77,34 @@ static Target hostTarget(const llvm::StringMap<bool> &known) {
   return target;
 }
 
+static Target gpu(int generation, int64_t sharedBytes) {
+  std::string name = "sm_" + std::to_string(generation);
+  // A thread is a core with lanes of one, and predicates are its masks.
+  return {.name = name,
+          .triple = "nvptx64-nvidia-cuda",
+          .cpu = name,
+          .features = "+ptx80",
+          .isGpu = true,
+          .runsHere = true,
+          .generation = generation,
+          .sharedBytes = sharedBytes,
+          .vectorBytes = 1,
+          .registers = 32,
+          .hasFma = true,
+          .hasMasks = true,
+          .hasHalfConversion = true,
+          .l1Bytes = 128 * kib,
+          .l2Bytes = 32 * kib * kib,
+          .l3Bytes = 32 * kib * kib,
+          .cores = 128 * kib};
+}
+
+/// From the oldest.
+static std::vector<Target> allGpus() {
+  return {gpu(80, 163 * kib), gpu(86, 99 * kib), gpu(89, 99 * kib),
+          gpu(90, 227 * kib)};
+}
+
 static std::vector<Target> allTargets() {
   llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
   std::vector<Target> targets{hostTarget(host)};
@@ -94,35 +125,66 @@ static std::vector<Target> allTargets() {
   arm.hasFma = arm.hasHalfConversion = true;
   targets.push_back(arm);
 
-  // A thread is a core with lanes of one, and predicates are its masks.
-  for (const char *name : {"sm_80", "sm_86", "sm_89", "sm_90"})
-    targets.push_back({.name = name,
-                       .triple = "nvptx64-nvidia-cuda",
-                       .cpu = name,
-                       .features = "+ptx80",
-                       .isGpu = true,
-                       .vectorBytes = 1,
-                       .registers = 32,
-                       .hasFma = true,
-                       .hasMasks = true,
-                       .hasHalfConversion = true,
-                       .l1Bytes = 128 * kib,
-                       .l2Bytes = 32 * kib * kib,
-                       .l3Bytes = 32 * kib * kib,
-                       .cores = 128 * kib});
+  for (const Target &gpu : allGpus())
+    targets.push_back(gpu);
+  for (const Target &gpu : allGpus()) {
+    targets.push_back(gpu);
+    targets.back().name = "sim:" + gpu.name;
+    targets.back().isSimulated = true;
+  }
   std::ranges::transform(targets, targets.begin(), withKey);
   return targets;
 }
 
+static bool runsOn(const Target &gpu, cuda::Capability device) {
+  return gpu.generation <= device.generation &&
+         gpu.sharedBytes <= device.sharedBytes;
+}
+
+/// The newest generation whose PTX the device can run.
+static const Target &findCudaTarget(int device) {
+  static const std::vector<Target> targets = [] {
+    std::vector<Target> gpus = allGpus();
+    for (Target &gpu : gpus)
+      (gpu = withKey(gpu)).name = "cuda";
+    return gpus;
+  }();
+  cuda::Capability capability = cuda::capabilityOf(device);
+  for (const Target &gpu : llvm::reverse(targets))
+    if (runsOn(gpu, capability))
+      return gpu;
+  throw Refusal(llvm::formatv("cuda:{0} is sm_{1}, but must be {2} or later",
+                              device, capability.generation,
+                              targets.front().cpu));
+}
+
+const Target &findTargetOn(int device, const Target &target) {
+  if (target.name == "cuda")
+    return findCudaTarget(device);
+  cuda::Capability capability = cuda::capabilityOf(device);
+  if (!runsOn(target, capability))
+    throw Refusal(llvm::formatv("target is \"{0}\", but cuda:{1} is sm_{2}, "
+                                "which cannot run it; use \"cuda\"",
+                                target.name, device, capability.generation));
+  return target;
+}
+
+const Target &findPortableHost() {
+  const Target &withFma = findTarget("x86-64-v3");
+  return withFma.runsHere ? withFma : findTarget("x86-64-v2");
+}
+
 const Target &findTarget(std::string_view name) {
+  if (name == "cuda")
+    return findCudaTarget(cuda::currentDevice());
   static const std::vector<Target> targets = allTargets();
   auto found = std::ranges::find(targets, name, &Target::name);
   if (found != targets.end())
     return *found;
   auto names =
       llvm::map_range(targets, [](const Target &each) { return each.name; });
-  throw Refusal(llvm::formatv("target is \"{0}\", but must be one of {1}", name,
-                              llvm::join(names, ", ")));
+  throw Refusal(llvm::formatv("target is \"{0}\", but must be one of {1}, cuda",
+                              name, llvm::join(names, ", ")));
 }
 
 } // namespace opsmith

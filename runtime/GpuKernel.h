@@ -18,23 +18,24 @@
 //   nvvm.reqntid = array<i32: THREADS>    A multiple of 32.
 //   ops.shared_bytes = BYTES : i64        The size of @shared. 0 if absent.
 //
-//   %first: i64    The block's task is %first + ctaid.x, counted from 0 in each
-//                  function. It is not 0 when a launch is cut at the grid
-//                  limit.
-//   %flag: i64     A global address. Storing the i32 1 there reports an index
-//                  out of range. Later steps still run, and must stay in
-//                  bounds.
-//   %word0, ...    The words of `args`, one parameter each. A function may
-//   leave
-//                  out the last ones, and a pack must leave out the open
-//                  extents.
+//   %first: i64   The block's task is %first + ctaid.x, counted from 0 in each
+//                 function. It is not 0 if a launch is cut at the grid limit.
+//   %flag: i64    A global address. Storing the i32 1 there reports an index
+//                 out of range. Later steps still run, and must stay in bounds.
+//   %word0, ...   The words of `args`, one parameter each. The last ones may
+//                 be left out, and a pack must leave out the open extents.
 //
 // An address may be declared `!llvm.ptr<1>` instead of i64. Packs, temporaries
 // and shared memory start out holding anything.
+//
+// The kernel's image is a host object. Beside `shapes` it holds `geometry`, the
+// threads and shared bytes of each function, and either the text `ptx` or the
+// functions compiled for the simulator.
 #pragma once
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace opsmith {
 
@@ -53,6 +54,13 @@ struct GpuFunction {
   std::string name;
   int64_t threads = 0;     ///< In a block.
   int64_t sharedBytes = 0; ///< For each block.
+  /// Runs one thread, if the kernel was compiled for the simulator.
+  void (*simulated)(const int64_t *parameters) = nullptr;
+};
+
+struct GpuProgram {
+  std::vector<GpuFunction> functions; ///< The packs, then the steps.
+  const char *ptx = nullptr;          ///< Null if it is for the simulator.
 };
 
 inline std::string gpuPackName(size_t pack) {
@@ -61,6 +69,13 @@ inline std::string gpuPackName(size_t pack) {
 
 inline std::string gpuStepName(size_t step) {
   return "step" + std::to_string(step);
+}
+
+inline std::vector<std::string> gpuFunctionNames(size_t packs, size_t steps) {
+  std::vector<std::string> names(packs + steps);
+  for (size_t i = 0; i < names.size(); ++i)
+    names[i] = i < packs ? gpuPackName(i) : gpuStepName(i - packs);
+  return names;
 }
 
 } // namespace opsmith

@@ -1,8 +1,11 @@
 // The one interface between generated code and whatever runs it.
 #pragma once
 
+#include "runtime/GpuKernel.h"
+
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -67,6 +70,8 @@ struct KernelCode {
   Tasks run = nullptr;
   int64_t bytes = 0;
   std::shared_ptr<void> memory; ///< Keeps the code mapped.
+  /// A GPU kernel has this in place of `pack` and `run`.
+  std::optional<GpuProgram> gpu;
 };
 
 } // namespace opsmith

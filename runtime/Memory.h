@@ -15,6 +15,8 @@ public:
   Buffer() = default;
   /// Throws if the memory cannot be had.
   explicit Buffer(int64_t bytes);
+  /// Memory from elsewhere, such as a GPU, as it is.
+  explicit Buffer(std::shared_ptr<std::byte> start) : start(std::move(start)) {}
 
   std::byte *data() const { return start.get(); }
 

@@ -1,5 +1,8 @@
 #include "compiler/api/BoundKernel.h"
 
+#include "compiler/api/GpuTensors.h"
+#include "runtime/cuda/Device.h"
+
 #include <algorithm>
 
 namespace opsmith {
@@ -11,17 +14,31 @@ BoundKernel::BoundKernel(const std::shared_ptr<const Problem> &problem,
                          const Target &target)
     : problem(problem), target(target),
       bound(problem->getSignature().inputs.size()),
-      usual(std::make_shared<Variant>(problem, problem->compile(target),
-                                      bound)) {}
+      usual(compileVariant(
+          problem, target.usesDriver() ? cuda::currentDevice() : 0, nullptr)) {}
 
-/// Packs alone would not do: the code for another layout packs otherwise. The
-/// copy is dense unless the array has the spec's own layout.
+std::shared_ptr<const Variant>
+BoundKernel::compileVariant(const std::shared_ptr<const Problem> &laidOut,
+                            int device, const Variant *previous) const {
+  return std::make_shared<Variant>(
+      laidOut,
+      laidOut->compile(target.usesDriver() ? findTargetOn(device, target)
+                                           : target),
+      device, bound, previous);
+}
+
+/// Packs alone would not do: the code for another layout packs otherwise. A
+/// CPU's copy is dense unless the array has the spec's own layout.
 static std::shared_ptr<const OwnedTensor> copyToBind(const Operand &operand,
-                                                     const DLTensor &tensor) {
+                                                     const DLTensor &tensor,
+                                                     std::optional<int> gpu,
+                                                     void *stream) {
   if (!operand.position)
     return std::make_shared<OwnedTensor>(tensor.dtype, shapeOf(tensor),
                                          std::nullopt);
-  checkData(operand, tensor);
+  checkData(operand, tensor, gpu.has_value());
+  if (gpu)
+    return copyToGpu(tensor, *gpu, stream);
   auto copy = std::make_shared<OwnedTensor>(
       tensor.dtype, shapeOf(tensor),
       hasLayout(tensor, operand.strides) ? operand.strides : std::nullopt);
@@ -31,16 +48,20 @@ static std::shared_ptr<const OwnedTensor> copyToBind(const Operand &operand,
 }
 
 BoundKernel::BoundKernel(const BoundKernel &parent,
-                         const DLTensor *const *inputs)
+                         const DLTensor *const *inputs, void *stream)
     : problem(parent.problem), target(parent.target), bound(parent.bound) {
   const Signature &signature = problem->getSignature();
   Words extents(signature.openExtents);
+  std::optional<int> gpu;
+  if (target.usesDriver())
+    gpu = findGpu(signature, {inputs, bound.size()}, {})
+              .value_or(parent.usual->getDevice());
   TensorVector copies;
   for (size_t i = 0; i < bound.size(); ++i) {
     const Operand &operand = signature.inputs[i];
     if (inputs[i])
-      bound[i] =
-          copyToBind(operand, checkInput(operand, inputs[i], extents.data()));
+      bound[i] = copyToBind(
+          operand, checkInput(operand, inputs[i], extents.data()), gpu, stream);
     copies.push_back(bound[i] ? &bound[i]->get() : nullptr);
   }
   usual = makeVariant(copies, {}, *parent.usual);
@@ -80,7 +101,7 @@ BoundKernel::makeVariant(Tensors inputs, Tensors outputs,
                          const Variant &previous) const {
   if (previous.fits(inputs, outputs))
     return std::make_shared<Variant>(previous.getProblem(), previous.getCode(),
-                                     bound, &previous);
+                                     previous.getDevice(), bound, &previous);
   Spec spec = problem->getSpec();
   auto follow = [&](const std::vector<Operand> &operands, Tensors tensors) {
     for (size_t i = 0; i < tensors.size(); ++i)
@@ -90,9 +111,13 @@ BoundKernel::makeVariant(Tensors inputs, Tensors outputs,
   };
   follow(problem->getSignature().inputs, inputs);
   follow(problem->getSignature().outputs, outputs);
-  auto changed = std::make_shared<const Problem>(std::move(spec));
-  return std::make_shared<Variant>(changed, changed->compile(target), bound,
-                                   &previous);
+  const Signature &signature = problem->getSignature();
+  spec.options.isUnaligned =
+      target.isGpu && !areAlignedForGpu(signature, inputs, outputs);
+  return compileVariant(
+      std::make_shared<const Problem>(std::move(spec)),
+      findGpu(signature, inputs, outputs).value_or(previous.getDevice()),
+      &previous);
 }
 
 std::shared_ptr<const Variant> BoundKernel::findVariant(Tensors inputs,
@@ -108,8 +133,12 @@ std::shared_ptr<const Variant> BoundKernel::findVariant(Tensors inputs,
   lock.unlock();
   std::shared_ptr<const Variant> variant = makeVariant(inputs, outputs, *usual);
   lock.lock();
-  if (recent.size() == recentVariants)
-    recent.pop_back();
+  if (recent.size() >= recentVariants) {
+    auto oldest = std::find_if_not(recent.rbegin(), recent.rend(),
+                                   std::mem_fn(&Variant::wasCaptured));
+    if (oldest != recent.rend())
+      recent.erase(std::prev(oldest.base()));
+  }
   recent.insert(recent.begin(), variant);
   return variant;
 }
@@ -126,7 +155,8 @@ void BoundKernel::getOutputShapes(const DLTensor *const *inputs,
 }
 
 void BoundKernel::call(const DLTensor *const *given,
-                       const DLTensor *const *results) const {
+                       const DLTensor *const *results,
+                       const GpuCall &call) const {
   const Signature &signature = problem->getSignature();
   Words extents, storage;
   TensorVector inputs = gatherInputs(given, extents);
@@ -134,14 +164,17 @@ void BoundKernel::call(const DLTensor *const *given,
   const int64_t *plan = usual->getPlan(extents, storage);
   for (size_t i = 0; i < outputs.size(); ++i)
     checkOutput(signature.outputs[i], outputs[i], plan);
-  checkMemory(signature, {given, inputs.size()}, outputs);
+  checkMemory(signature, {given, inputs.size()}, outputs, target.usesDriver());
+  if (target.usesDriver())
+    checkNotMixed(signature, {given, inputs.size()}, outputs);
 
   if (usual->fits({given, inputs.size()}, outputs)) {
-    usual->run(inputs, outputs, extents, plan);
+    usual->run(inputs, outputs, extents, plan, call);
     return;
   }
   std::shared_ptr<const Variant> variant = findVariant(inputs, outputs);
-  variant->run(inputs, outputs, extents, variant->getPlan(extents, storage));
+  variant->run(inputs, outputs, extents, variant->getPlan(extents, storage),
+               call);
 }
 
 } // namespace opsmith

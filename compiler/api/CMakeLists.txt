@@ -1,6 +1,7 @@
 add_library(opsmith SHARED
   BoundKernel.cpp Checks.cpp Handles.cpp KernelApi.cpp Layout.cpp Measure.cpp
   MeasureApi.cpp Problem.cpp SpecApi.cpp TensorApi.cpp Variant.cpp)
+target_sources(opsmith PRIVATE GpuApi.cpp GpuRunner.cpp GpuTensors.cpp)
 add_library(opsmith::opsmith ALIAS opsmith)
 target_include_directories(opsmith PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(opsmith PRIVATE

@@ -92,11 +92,15 @@ Footprint checkSize(const TensorName &name, const DLTensor &tensor) {
   return *footprint;
 }
 
-Footprint checkData(const TensorName &name, const DLTensor &tensor) {
+Footprint checkData(const TensorName &name, const DLTensor &tensor,
+                    bool takesGpu) {
   DLDeviceType device = tensor.device.device_type;
-  if (device != kDLCPU && device != kDLCUDAHost)
+  if (isOnGpu(tensor) ? !takesGpu : device != kDLCPU && device != kDLCUDAHost)
     refuseArray(name, "is on DLPack device type ", +device,
-                ", but must be in the CPU's memory");
+                ", but must be in the CPU's memory",
+                takesGpu          ? " or a CUDA device's"
+                : isOnGpu(tensor) ? "; a kernel for \"cuda\" takes a GPU's"
+                                  : "");
   Footprint footprint = checkSize(name, tensor);
   if (footprint.isEmpty())
     return footprint;
@@ -113,7 +117,8 @@ Footprint checkData(const TensorName &name, const DLTensor &tensor) {
   return footprint;
 }
 
-void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs) {
+void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs,
+                 bool takesGpu) {
   struct Region {
     const Operand &operand;
     const DLTensor &tensor;
@@ -123,7 +128,7 @@ void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs) {
   auto add = [&](const Operand &operand, const DLTensor *tensor) {
     if (!tensor || !operand.position)
       return false;
-    Footprint footprint = checkData(operand, *tensor);
+    Footprint footprint = checkData(operand, *tensor, takesGpu);
     if (footprint.isEmpty())
       return false;
     int64_t address = addressOf(*tensor);

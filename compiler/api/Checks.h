@@ -43,12 +43,14 @@ const DLTensor &checkOutput(const Operand &operand, const DLTensor *tensor,
 /// Checks that no extent is negative, and that the size fits 63 bits.
 Footprint checkSize(const TensorName &name, const DLTensor &tensor);
 
-/// Checks the size, and that the CPU can reach each element.
-Footprint checkData(const TensorName &name, const DLTensor &tensor);
+/// Checks the size, and that the CPU, or else a GPU, can reach each element.
+Footprint checkData(const TensorName &name, const DLTensor &tensor,
+                    bool takesGpu = false);
 
 /// Checks the data of each tensor that the kernel touches, and that no output
 /// shares memory with an input or another output. That none overlaps itself is
 /// one of the kernel's shape rules.
-void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs);
+void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs,
+                 bool takesGpu);
 
 } // namespace opsmith

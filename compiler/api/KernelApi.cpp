@@ -29,10 +29,18 @@ opsmith_status opsmith_compile(const char *json, const char *target,
 opsmith_status opsmith_kernel_bind(const opsmith_kernel *kernel,
                                    const DLTensor *const *inputs,
                                    opsmith_kernel **result) {
+  return opsmith_kernel_bind_after(kernel, inputs, nullptr, result);
+}
+
+opsmith_status opsmith_kernel_bind_after(const opsmith_kernel *kernel,
+                                         const DLTensor *const *inputs,
+                                         void *stream,
+                                         opsmith_kernel **result) {
   return produce(result, [&] {
     const BoundKernel &parent = kernelOf(kernel);
-    return new opsmith_kernel{opsmith_spec(kernel->spec.problem),
-                              BoundKernel(parent, nonNull(inputs, "inputs"))};
+    return new opsmith_kernel{
+        opsmith_spec(kernel->spec.problem),
+        BoundKernel(parent, nonNull(inputs, "inputs"), stream)};
   });
 }
 

@@ -143,7 +143,12 @@ OwnedTensor::OwnedTensor(DLDataType dtype, std::span<const int64_t> extents,
              .strides = strides ? strides->data() : nullptr} {}
 
 void OwnedTensor::allocate(Footprint footprint) {
-  buffer = Buffer(footprint.end - footprint.begin);
+  adopt(Buffer(footprint.end - footprint.begin), footprint, {kDLCPU, 0});
+}
+
+void OwnedTensor::adopt(Buffer memory, Footprint footprint, DLDevice device) {
+  buffer = std::move(memory);
+  tensor.device = device;
   tensor.data = buffer.data() - footprint.begin;
 }
 

@@ -22,6 +22,13 @@ inline int64_t addressOf(const DLTensor &tensor) {
                               tensor.byte_offset);
 }
 
+inline bool isOnGpu(const DLTensor &tensor) {
+  // DLPack 0.6 has no name for CUDA's managed memory.
+  constexpr int cudaManaged = 13;
+  return tensor.device.device_type == kDLCUDA ||
+         tensor.device.device_type == cudaManaged;
+}
+
 /// Also for a dense tensor, which need not list them.
 Integers stridesOf(const DLTensor &tensor);
 
@@ -51,7 +58,7 @@ bool areInterleaved(const DLTensor &a, const DLTensor &b);
 /// `from` and `to` must have one shape and element size.
 void copyElements(const DLTensor &from, const DLTensor &to);
 
-/// A tensor on the CPU that owns its shape, its strides and its memory.
+/// A tensor that owns its shape, its strides and its memory.
 class OwnedTensor {
 public:
   /// It has no data at first.
@@ -60,7 +67,9 @@ public:
   OwnedTensor(const OwnedTensor &) = delete;
   OwnedTensor &operator=(const OwnedTensor &) = delete;
 
+  /// On the CPU.
   void allocate(Footprint footprint);
+  void adopt(Buffer memory, Footprint footprint, DLDevice device);
   const DLTensor &get() const { return tensor; }
 
 private:

@@ -79,7 +79,16 @@ opsmith_status opsmith_kernel_time(const opsmith_kernel *kernel,
     const BoundKernel &bound = kernelOf(kernel);
     nonNull(inputs, "inputs");
     nonNull(outputs, "outputs");
-    return measureMedian([&] { bound.call(inputs, outputs); }, seconds);
+    if (!bound.getTarget().usesDriver())
+      return measureMedian([&] { bound.call(inputs, outputs); }, seconds);
+    // Enough launches to hide the wait that follows them.
+    constexpr int launches = 16;
+    double batch = 0;
+    auto time = [&](const std::function<void(int)> &run) {
+      batch = measureMedian([&] { run(launches); }, seconds);
+    };
+    bound.call(inputs, outputs, {.time = time});
+    return batch / launches;
   });
 }
 
@@ -96,6 +105,9 @@ opsmith_status opsmith_measure_floor(const opsmith_spec *spec,
   return produce(floor, [&] {
     const Spec &known = staticProblemOf(spec).getSpec();
     const Target &machine = findRunTarget(target);
+    if (machine.isGpu)
+      refuse("target is \"", machine.name,
+             "\", but only a CPU's limits can be measured");
     auto [flops, bytes] = reference::countWork(known);
     double copy = measureCopy(bytes);
     if (flops == 0)

@@ -19,7 +19,7 @@ Problem::Problem(Spec accepted) : spec(std::move(accepted)) {
     signature = std::move(built.signature);
     llvm::raw_string_ostream stream(key);
     const CompileOptions &options = spec.options;
-    stream << static_cast<int>(options.math) << ' '
+    stream << static_cast<int>(options.math) << options.isUnaligned << ' '
            << options.workspaceBytes.value_or(-1) << ' '
            << options.schedule.size() << ' ' << options.schedule;
     built.module->print(stream, mlir::OpPrintingFlags().assumeVerified());
@@ -60,23 +60,12 @@ KernelCache &getKernelCache() {
   return *cache;
 }
 
-[[noreturn]] static void refuseToRunOnGpu(std::string_view name) {
-  refuse("target \"", name,
-         "\" cannot be used: this version runs kernels on the CPU only, "
-         "and for a GPU emits PTX, as with --target sm_80 --emit ptx");
-}
-
 const Target &findEmitTarget(const char *name) {
-  std::string_view wanted = name ? name : "cpu";
-  if (wanted == "cuda" || wanted.starts_with("sim:"))
-    refuseToRunOnGpu(wanted);
-  return findTarget(wanted);
+  return findTarget(name ? name : "cpu");
 }
 
 const Target &findRunTarget(const char *name) {
   const Target &target = findEmitTarget(name);
-  if (target.isGpu)
-    refuseToRunOnGpu(target.name);
   if (!target.runsHere)
     refuse("target \"", target.name,
            "\" needs instructions that this CPU lacks, so its code can "

@@ -1,17 +1,20 @@
 #include "compiler/api/Variant.h"
 
+#include "compiler/api/GpuTensors.h"
 #include "runtime/Launch.h"
 
 namespace opsmith {
 
 Variant::Variant(std::shared_ptr<const Problem> ownProblem,
-                 KernelCache::Kernel ownCode, const BoundInputs &bound,
-                 const Variant *previous)
-    : problem(std::move(ownProblem)), code(std::move(ownCode)),
+                 KernelCache::Kernel ownCode, int device,
+                 const BoundInputs &bound, const Variant *previous)
+    : problem(std::move(ownProblem)), code(std::move(ownCode)), device(device),
       packs(code->info.packs.size()) {
   const Signature &signature = problem->getSignature();
   if (signature.openExtents == 0)
     makePlan({}, fixedPlan);
+  if (code->gpu)
+    gpu = GpuRunner::create(signature, *code, device);
 
   for (size_t pack = 0; pack < packs.size(); ++pack) {
     auto &[source, buffer] = packs[pack];
@@ -22,7 +25,8 @@ Variant::Variant(std::shared_ptr<const Problem> ownProblem,
         previous->packs[pack].source == source)
       buffer = previous->packs[pack].buffer;
     else if (source)
-      buffer = packInput(*code, pack, source->get().data);
+      buffer = gpu ? gpu->pack(pack, source->get())
+                   : packInput(*code, pack, source->get().data);
   }
 }
 
@@ -36,6 +40,10 @@ static bool allFit(const std::vector<Operand> &operands, Tensors tensors) {
 
 bool Variant::fits(Tensors inputs, Tensors outputs) const {
   const Signature &signature = problem->getSignature();
+  if (gpu && (findGpu(signature, inputs, outputs).value_or(device) != device ||
+              !(problem->getSpec().options.isUnaligned ||
+                areAlignedForGpu(signature, inputs, outputs))))
+    return false;
   return allFit(signature.inputs, inputs) && allFit(signature.outputs, outputs);
 }
 
@@ -54,7 +62,7 @@ const int64_t *Variant::getPlan(const Words &extents, Words &storage) const {
 }
 
 void Variant::run(Tensors inputs, Tensors outputs, const Words &extents,
-                  const int64_t *plan) const {
+                  const int64_t *plan, const GpuCall &call) const {
   const Signature &signature = problem->getSignature();
   const KernelInfo &info = code->info;
   Words args(addressWords(info));
@@ -70,7 +78,8 @@ void Variant::run(Tensors inputs, Tensors outputs, const Words &extents,
     args[info.buffers + pack] =
         reinterpret_cast<int64_t>(packs[pack].buffer.data());
 
-  if (launch(*code, args, plan))
+  if (gpu ? gpu->launch(inputs, outputs, args, plan, call)
+          : launch(*code, args, plan))
     return;
   const DLTensor &indices = *inputs[signature.indexCheck.value().input];
   throw Refusal(signature.describeBadIndex(

@@ -174,6 +174,37 @@ opsmith_status opsmith_kernel_call(const opsmith_kernel *kernel,
                                    const DLTensor *const *inputs,
                                    const DLTensor *const *outputs);
 
+/* GPUs. A kernel for "cuda" or "sm_80" takes arrays on one CUDA device, or on
+ * the host, which it copies to and fro. A `stream` is a CUstream or a
+ * cudaStream_t of the device's primary context; the functions above use NULL.
+ */
+
+/** opsmith_kernel_call, but on a GPU's arrays it only puts the work on
+ * `stream`, where a graph may capture it. The kernel must outlive that graph.
+ * An index out of range is reported by opsmith_synchronize or by the kernel's
+ * next call. */
+opsmith_status opsmith_kernel_launch(const opsmith_kernel *kernel,
+                                     const DLTensor *const *inputs,
+                                     const DLTensor *const *outputs,
+                                     void *stream);
+
+/** opsmith_kernel_bind, for inputs that the work on `stream` writes. It waits
+ * for that work. */
+opsmith_status opsmith_kernel_bind_after(const opsmith_kernel *kernel,
+                                         const DLTensor *const *inputs,
+                                         void *stream, opsmith_kernel **result);
+
+/** Waits for all work on the GPUs that kernels have used, if any, and reports
+ * its errors. */
+opsmith_status opsmith_synchronize(void);
+
+/** opsmith_kernel_call for a target such as "sim:sm_80". `stats` has each
+ * launch's counts of global sectors, bank conflicts and more. */
+opsmith_status opsmith_kernel_simulate(const opsmith_kernel *kernel,
+                                       const DLTensor *const *inputs,
+                                       const DLTensor *const *outputs,
+                                       opsmith_text *stats);
+
 /* The process */
 
 typedef struct opsmith_cache_info {

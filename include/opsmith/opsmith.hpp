@@ -151,10 +151,12 @@ public:
       : Kernel(resultOf<opsmith_kernel *>(opsmith_spec_compile, spec.get(),
                                           target.c_str())) {}
 
-  /// Returns a kernel that owns a packed copy of each of `inputs`.
-  Kernel bind(const NamedTensors &inputs) const {
+  /// Returns a kernel that owns a packed copy of each of `inputs`, as they are
+  /// after the work on a CUDA `stream`.
+  Kernel bind(const NamedTensors &inputs, void *stream = nullptr) const {
     return Kernel(resultOf<opsmith_kernel *>(
-        opsmith_kernel_bind, get(), spec().inputs().arrange(inputs).data()));
+        opsmith_kernel_bind_after, get(),
+        spec().inputs().arrange(inputs).data(), stream));
   }
 
   void operator()(const NamedTensors &inputs,
@@ -162,6 +164,14 @@ public:
     throwOnError(opsmith_kernel_call(get(),
                                      spec().inputs().arrange(inputs).data(),
                                      spec().outputs().arrange(outputs).data()));
+  }
+
+  /// The same, but on a GPU it only puts the work on `stream`.
+  void launch(const NamedTensors &inputs, const NamedTensors &outputs,
+              void *stream) const {
+    throwOnError(opsmith_kernel_launch(
+        get(), spec().inputs().arrange(inputs).data(),
+        spec().outputs().arrange(outputs).data(), stream));
   }
 
   /// The shape of each output in a call with `inputs`.
@@ -192,5 +202,8 @@ inline Kernel compile(const std::string &json,
                       const std::string &target = "cpu") {
   return Kernel(OpSpec::parse(json), target);
 }
+
+/// Waits for the GPUs, and throws the errors of their work.
+inline void synchronize() { throwOnError(opsmith_synchronize()); }
 
 } // namespace opsmith

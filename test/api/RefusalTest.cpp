@@ -1,5 +1,7 @@
 #include "test/api/Support.h"
 
+#include <dlfcn.h>
+
 #include <array>
 
 namespace opsmith::test {
@@ -125,9 +127,12 @@ TEST(BadIndex, IsNamedInAnyLayout) {
   EXPECT_REFUSED(call(), "88");
 }
 
-TEST(Target, ThatIsAGpuDoesNotRun) {
-  for (const char *target : {"cuda", "sim:sm_80", "sm_90"})
-    EXPECT_REFUSED(compile(convSpec(), target), "on the CPU only") << target;
+TEST(Target, ThatNeedsAMissingDriverIsRefused) {
+  if (dlopen("libcuda.so.1", RTLD_LAZY))
+    GTEST_SKIP() << "this machine has a CUDA driver";
+  for (const char *target : {"cuda", "sm_90"})
+    EXPECT_REFUSED(compile(convSpec(), target), "driver is not installed");
+  synchronize();
 }
 
 } // namespace

@@ -26,7 +26,7 @@ struct Options {
   uint64_t seed = 0;
   double seconds = 0.2;
   bool check = false, noCheck = false, unbound = false, json = false,
-       printAfterAll = false;
+       printAfterAll = false, stats = false;
 };
 
 Outcome run(const Options &options);

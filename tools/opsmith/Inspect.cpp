@@ -62,7 +62,8 @@ static void printFloor(const OpSpec &spec, const std::string &target) {
   opsmith_status status =
       opsmith_measure_floor(spec.get(), target.c_str(), &floor);
   if (status == OPSMITH_REFUSED) {
-    std::cout << "floor: unknown, since " << target << " does not run here\n";
+    std::cout << "floor: unknown, since " << target
+              << " is not this machine's CPU\n";
     return;
   }
   throwOnError(status);

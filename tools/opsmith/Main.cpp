@@ -68,8 +68,9 @@ private:
   void addSpecsAndTarget(CLI::App &command) {
     addSpecs(command);
     command
-        .add_option("--target", options.target,
-                    "cpu, x86-64-v2, x86-64-v3, x86-64-v4, sm_80, ...")
+        .add_option(
+            "--target", options.target,
+            "cpu, x86-64-v2, x86-64-v3, x86-64-v4, cuda, sm_80, sim:sm_80, ...")
         ->capture_default_str();
     command.add_option("--schedule", options.schedule,
                        "Use this schedule, as --emit schedule prints it");
@@ -84,6 +85,8 @@ private:
                   "Write an output to a .npy file");
     command.add_flag("--check", options.check,
                      "Compare with plain loops, and print the speed");
+    command.add_flag("--stats", options.stats,
+                     "Print the simulator's counts for each launch");
     command.add_option("--seed", options.seed, "Of the random inputs")
         ->capture_default_str();
   }
@@ -92,8 +95,9 @@ private:
     CLI::App &command = add("compile", compile, "Print a stage of compiling");
     addSpecsAndTarget(command);
     command
-        .add_option("--emit", options.stage,
-                    "ops, forms, schedule, tiled, vector, nvvm, llvm, asm, ptx")
+        .add_option(
+            "--emit", options.stage,
+            "ops, forms, schedule, tiled, vector, nvvm, llvm, asm, ptx, cubin")
         ->type_name("STAGE")
         ->required();
     command.add_option("-o", options.outputPath, "Write here, not to stdout")

@@ -51,7 +51,7 @@ static void printSpeed(const Speed &speed) {
             << " on " << threads << (threads == 1 ? " thread\n" : " threads\n");
 }
 
-static Outcome checkAndTime(const Trial &trial) {
+static Outcome checkAndTime(const Trial &trial, std::string_view target) {
   std::cout.flush();
   bool passed = true;
   for (const opsmith_comparison &comparison : trial.check()) {
@@ -61,7 +61,11 @@ static Outcome checkAndTime(const Trial &trial) {
   }
   if (!passed)
     return Outcome::CheckFailed;
-  printSpeed(trial.measure(timingSeconds));
+  if (target == "cuda" || target.starts_with("sm_"))
+    std::cout << "  speed: " << formatSeconds(trial.time(timingSeconds))
+              << " on the GPU\n";
+  else if (!target.starts_with("sim:"))
+    printSpeed(trial.measure(timingSeconds));
   return Outcome::Success;
 }
 
@@ -81,7 +85,8 @@ static Outcome runOne(const OpSpec &spec, const Options &options) {
     std::cout << "  " << output->name << ": "
               << opsmith_dtype_name(output->dtype) << " ["
               << join(shapeOf(*output)) << "]\n";
-  return options.check ? checkAndTime(trial) : Outcome::Success;
+  std::cout << trial.getStats();
+  return options.check ? checkAndTime(trial, options.target) : Outcome::Success;
 }
 
 Outcome run(const Options &options) {

@@ -60,8 +60,12 @@ Trial::Trial(const OpSpec &spec, const Options &options,
   unboundInputs = inputs;
   if (!options.unbound)
     bindConstants();
-  throwOnError(
-      opsmith_kernel_call(kernel->get(), unboundInputs.data(), outputs.data()));
+  if (options.stats)
+    stats = textOf(opsmith_kernel_simulate, kernel->get(), unboundInputs.data(),
+                   outputs.data());
+  else
+    throwOnError(opsmith_kernel_call(kernel->get(), unboundInputs.data(),
+                                     outputs.data()));
 }
 
 /// Stands for an input that only lends its shape, however large that is.
@@ -109,12 +113,16 @@ std::vector<opsmith_comparison> Trial::check() const {
   return comparisons;
 }
 
+double Trial::time(double seconds) const {
+  return resultOf<double>(opsmith_kernel_time, kernel->get(),
+                          unboundInputs.data(), outputs.data(), seconds);
+}
+
 Speed Trial::measure(double seconds) const {
-  return {resultOf<double>(opsmith_kernel_time, kernel->get(),
-                           unboundInputs.data(), outputs.data(), seconds),
-          resultOf<opsmith_work>(opsmith_count_work, filled.get()),
-          resultOf<opsmith_floor>(opsmith_measure_floor, filled.get(),
-                                  opsmith_kernel_target(kernel->get()))};
+  auto floor = resultOf<opsmith_floor>(opsmith_measure_floor, filled.get(),
+                                       opsmith_kernel_target(kernel->get()));
+  return {time(seconds),
+          resultOf<opsmith_work>(opsmith_count_work, filled.get()), floor};
 }
 
 } // namespace opsmith::command

@@ -35,8 +35,13 @@ public:
   }
   double getCompileSeconds() const { return compileSeconds; }
 
+  /// The simulator's counts, if the options asked for them.
+  const std::string &getStats() const { return stats; }
+
   /// One for each output.
   std::vector<opsmith_comparison> check() const;
+  double time(double seconds) const;
+  /// Only on a CPU, whose limits are known.
   Speed measure(double seconds) const;
 
 private:
@@ -45,6 +50,7 @@ private:
 
   OpSpec filled;
   double compileSeconds = 0;
+  std::string stats;
   std::optional<Kernel> kernel;
   std::vector<Tensor> memory;
   std::vector<const DLTensor *> inputs, unboundInputs, outputs;

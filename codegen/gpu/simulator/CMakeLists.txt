@@ -1,0 +1,1 @@
+target_sources(opsmith_codegen PRIVATE BindToHost.cpp)
