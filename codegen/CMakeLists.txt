@@ -12,6 +12,7 @@ add_library(opsmith_codegen STATIC
   Masks.cpp
   OpForms.cpp
   Phases.cpp
+  Prefetch.cpp
   Shuffle.cpp
   Simplify.cpp
   SplitBorders.cpp

@@ -36,7 +36,7 @@ bool Access::isPadded() const {
 
 SmallVector<Access *, 4> Form::accesses() {
   SmallVector<Access *, 4> all;
-  for (Access &access : llvm::concat<Access>(ins, outs))
+  for (Access &access : llvm::concat<Access>(ins, outs, ahead))
     all.push_back(&access);
   if (init)
     all.push_back(&*init);
@@ -153,8 +153,12 @@ void Form::splitAxis(int axis, int64_t size) {
     }
   }
   Axis inner = whole;
-  inner.name = StringAttr::get(whole.name.getContext(),
-                               whole.name.getValue() + "." + Twine(rank()));
+  for (int number = 1; llvm::any_of(
+           axes, [&](const Axis &other) { return other.name == inner.name; });
+       ++number)
+    inner.name = StringAttr::get(whole.name.getContext(),
+                                 whole.name.getValue().split('.').first + "." +
+                                     Twine(number));
   inner.extent = size;
   inner.task = inner.block = 0;
   insertAxis(axis + 1, inner);
@@ -165,6 +169,21 @@ void Form::splitAxis(int axis, int64_t size) {
     dim.coefficients[axis + 1] = dim.coefficients[axis];
     dim.coefficients[axis] *= size;
   });
+}
+
+bool splitRegisterAxes(Form &form) {
+  bool changed = false;
+  for (int axis = form.rank() - 1; axis >= 0; --axis) {
+    const Axis &each = form.axes[axis];
+    if (!each.inRegisters() || each.extent.is(each.registers))
+      continue;
+    form.splitAxis(axis, each.registers);
+    if (form.axes[axis].extent.is(1))
+      form.fixAxis(axis, 0);
+    changed = true;
+  }
+  dropProvenChecks(form);
+  return changed;
 }
 
 Dim Form::dim(ArrayRef<std::pair<int, int64_t>> terms) const {

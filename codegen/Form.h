@@ -67,7 +67,7 @@ struct Form {
   llvm::SmallVector<Axis, 0> axes;
   /// None for a move.
   std::optional<ops::Combiner> combiner;
-  llvm::SmallVector<Access, 0> ins, outs;
+  llvm::SmallVector<Access, 0> ins, outs, ahead;
   std::optional<Access> init;
   mlir::TypedAttr fill;
   ops::IndexedAttr indexed;
@@ -143,6 +143,20 @@ bool isInsideTask(IndexBuilder &builder);
 /// Opens a step with a task for each part of the form's axes, and narrows the
 /// form to the current one.
 void openTasks(IndexBuilder &builder, Form &form);
+
+/// Opens a loop for each parallel axis outside the register tile, and removes
+/// it.
+void openTileLoops(IndexBuilder &builder, Form &form);
+
+/// Narrows [begin, end) to the values of `x` for which `dim.offset + step * x`
+/// passes the checks, and takes them from the dim.
+void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end);
+
+/// Splits the register tile off each axis. Returns whether anything changed.
+bool splitRegisterAxes(Form &form);
+
+/// Starts to fetch an element into the second-level cache.
+void prefetch(IndexBuilder &builder, mlir::Value buffer, Index element);
 
 /// Moves the builder out of the task's loops in which `access` stays the same.
 void hoistCopyOf(IndexBuilder &builder, const Form &form, const Access &access);

@@ -177,6 +177,8 @@ Form Form::read(IndexBuilder &builder, Operation *op) {
   auto reduce = cast<ops::ReduceOp>(op);
   form.combiner = reduce.getCombiner();
   form.tally = reduce.getTally();
+  for (Value ahead : reduce.getAhead())
+    form.ahead.push_back(readAccess(builder, ahead));
   if (reduce.getInit())
     form.init = readAccess(builder, reduce.getInit());
   readCommon(builder, reduce, reduce.getSummed(), form);
@@ -204,7 +206,8 @@ Operation *Form::build(IndexBuilder &builder) const {
     op = ops::ReduceOp::create(
         builder, builder.getArrayAttr(names), ops::dynamicValues(extents),
         ops::staticValues(extents), inputs, outputs, schedule, *combiner,
-        builder.getArrayAttr(summed), start, tally);
+        builder.getArrayAttr(summed), start, tally,
+        llvm::map_to_vector(ahead, access));
   else
     op = ops::MoveOp::create(
         builder, builder.getArrayAttr(names), ops::dynamicValues(extents),

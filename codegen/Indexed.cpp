@@ -37,6 +37,8 @@ private:
   /// The step in the flat index along each axis, and the count of positions.
   Indices flatStrides;
   Index positions = 1;
+  /// The positions that one index is compared with.
+  int64_t comparisons = 1;
 };
 
 } // namespace
@@ -52,6 +54,10 @@ Plane::Plane(IndexBuilder &builder, const Form &planeMove)
   for (int axis = move.rank() - 1; axis >= 0; --axis) {
     flatStrides[axis] = positions;
     positions *= wide().dims[axis].size;
+    comparisons =
+        (Index(comparisons) * std::max(move.indexed.getWindow()[axis],
+                                       move.indexed.getStrides()[axis]))
+            .constant();
   }
 }
 
@@ -110,8 +116,12 @@ Value Plane::compareWithWindows() {
         inWindow.coefficients, (taps - 1) * stride, window, 0, false, true};
     pick.ins[1].dims.push_back(inWindow);
   }
-  pick.axes[move.rank() - 1].registers = move.width;
-  pick.axes[move.rank() - 1].lane = 0;
+  // A short row goes whole, so that its masks are constant.
+  Axis &row = pick.axes[move.rank() - 1];
+  int64_t extent = row.extent.constantOr(INT64_MAX);
+  bool isShort = extent <= mostComparisons / 2 / comparisons * move.width;
+  row.registers = isShort ? std::max<int64_t>(extent, 1) : move.width;
+  row.lane = row.inRegisters() ? 0 : -1;
   for (int axis = pick.rank() - 1; axis >= move.rank(); --axis)
     if (pick.axes[axis].extent.is(1))
       pick.fixAxis(axis, 0);
@@ -178,12 +188,7 @@ void Plane::copyOneByOne() {
 }
 
 void Plane::build() {
-  Index comparisons = 1;
-  for (auto [window, stride] :
-       llvm::zip(move.indexed.getWindow().asArrayRef(),
-                 move.indexed.getStrides().asArrayRef()))
-    comparisons *= std::max(window, stride);
-  if (move.width > 1 && comparisons.constant() <= mostComparisons)
+  if (move.width > 1 && comparisons <= mostComparisons)
     builder.setInsertionPoint(
         scf::IfOp::create(builder, compareWithWindows()).thenYield());
   if (scatters)

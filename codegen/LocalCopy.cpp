@@ -221,6 +221,44 @@ Form LocalCopy::moveIn(Value buffer, const Access *from) const {
   return result;
 }
 
+/// If a move transposes rows that have padding at their ends, builds fills for
+/// the padding and narrows the move to the rest. Its tiles then start where the
+/// rows do, and no tile is spent on an element or two.
+static void peelPadding(IndexBuilder &builder, Form &move) {
+  for (Dim &dim : move.ins.front().dims) {
+    SmallVector<int, 4> axes = dim.axes();
+    if (!dim.isChecked() || !dim.stride.is(1) || axes.size() != 1 ||
+        dim.coefficients[axes[0]] != 1 ||
+        move.outs.front().strideAlong(axes[0]) == 1)
+      continue;
+    int axis = axes[0];
+    Index extent = move.axes[axis].extent;
+    Index begin = dim.checksLow ? min(max(0 - dim.offset, 0), extent) : 0;
+    Index end = dim.checksHigh ? min(max(dim.size - dim.offset, begin), extent)
+                               : extent;
+    for (auto [first, last] :
+         {std::pair<Index, Index>(0, begin), {end, extent}}) {
+      Form fill{move.axes, std::nullopt, {}, move.outs};
+      fill.shiftAxis(axis, first);
+      fill.axes[axis].extent = min(last - first, extent);
+      if (first != last)
+        fill.build(builder);
+    }
+    dim.checksLow = dim.checksHigh = false;
+    move.shiftAxis(axis, begin);
+    move.axes[axis].extent = min(min(end - begin, extent), dim.size);
+    return;
+  }
+}
+
+Access LocalCopy::stage(IndexBuilder &builder) const {
+  Value buffer = ops::ScratchOp::create(builder, bufferOf(element), size);
+  Form move = moveIn(buffer, &source);
+  peelPadding(builder, move);
+  move.build(builder);
+  return accessTo(buffer);
+}
+
 Form LocalCopy::moveOut(Value buffer, ArrayRef<Access> to) const {
   Form result = move();
   result.ins.push_back(copyOverLines(buffer));

@@ -26,6 +26,8 @@ public:
   /// The move that fills the copy from `from`: the source, an access of the
   /// same shape, or nothing for zeros.
   Form moveIn(mlir::Value buffer, const Access *from) const;
+  /// Builds scratch memory and the moves that fill it, and returns its access.
+  Access stage(IndexBuilder &builder) const;
   /// The move that writes the copy to `to`.
   Form moveOut(mlir::Value buffer, llvm::ArrayRef<Access> to) const;
 

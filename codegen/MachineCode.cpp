@@ -29,8 +29,10 @@ static void registerTargets() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
-  cl::ParseCommandLineOptions(1, std::array{"opsmith"}.data(), "", nullptr,
-                              nullptr, "OPSMITH_LLVM"); // DEVHACK
+  // The low IR has its addresses hoisted already. Doing it again takes a third
+  // of the time, and crowds the registers. This LLVM is ours alone.
+  std::array options = {"opsmith", "-disable-lsr", "-disable-machine-licm"};
+  cl::ParseCommandLineOptions(options.size(), options.data());
 }
 
 static std::unique_ptr<TargetMachine>

@@ -1,4 +1,4 @@
-#include "codegen/Form.h"
+#include "codegen/SplitBorders.h"
 #include "codegen/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -10,26 +10,24 @@ namespace opsmith::codegen {
 #define GEN_PASS_DEF_SPLITBORDERS
 #include "codegen/Passes.h.inc"
 
-/// Builds `form` for when no distance is negative, and leaves the builder in
-/// the other branch.
-static void buildIfNotNegative(IndexBuilder &builder, ArrayRef<Index> distances,
-                               const Form &form) {
-  if (distances.empty())
-    return;
+Value noneIsNegative(IndexBuilder &builder, ArrayRef<Index> distances) {
   Index least = distances.front();
   for (Index distance : distances.drop_front())
     least = min(least, distance);
-  Value holds = arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
-                                      builder.value(least), builder.value(0));
-  auto branch = scf::IfOp::create(builder, holds, /*withElseRegion=*/true);
-  builder.setInsertionPoint(branch.thenYield());
-  form.build(builder);
-  builder.setInsertionPoint(branch.elseYield());
+  return arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
+                               builder.value(least), builder.value(0));
 }
 
-/// Takes the checks from `access` that are not settled yet, and adds how far
-/// the tile is from each of those edges to `distances`.
-static void takeChecks(const Form &form, Access &access, Indices &distances) {
+/// Leaves the builder in the branch where no distance is negative.
+static scf::IfOp branchIfNotNegative(IndexBuilder &builder,
+                                     ArrayRef<Index> distances) {
+  auto branch = scf::IfOp::create(builder, noneIsNegative(builder, distances),
+                                  /*withElseRegion=*/true);
+  builder.setInsertionPoint(branch.thenYield());
+  return branch;
+}
+
+void takeChecks(const Form &form, Access &access, Indices &distances) {
   for (Dim &dim : access.dims) {
     // A check that ends a loop early costs nothing.
     if (!dim.isChecked() ||
@@ -48,39 +46,71 @@ static void takeChecks(const Form &form, Access &access, Indices &distances) {
   }
 }
 
-/// How far the tile is past the end of its source, if it can be.
-static std::optional<Index> distancePastSource(const Form &move) {
+/// How far the tile is from the nearest element of its source, if it can miss
+/// them all. Checks that hold for all of a tile or none are then settled.
+static std::optional<Index> takeMissOfSource(Form &move) {
   std::optional<Index> furthest;
-  for (const Dim &dim : move.ins.front().dims) {
-    if (!dim.checksHigh || dim.offset.isConstant())
+  for (Dim &dim : move.ins.front().dims) {
+    bool isUniform = dim.axes().empty();
+    if (!dim.isChecked() || dim.offset.isConstant() ||
+        !(isUniform || move.fill))
       continue;
-    Index distance = move.range(dim).first - dim.size;
-    furthest = furthest ? max(*furthest, distance) : distance;
+    auto [least, greatest] = move.range(dim);
+    auto take = [&](bool &checks, Index distance) {
+      if (checks)
+        furthest = furthest ? max(*furthest, distance) : distance;
+      checks &= !isUniform;
+    };
+    take(dim.checksLow, -1 - greatest);
+    take(dim.checksHigh, least - dim.size);
   }
   return furthest;
 }
 
-static bool splitBorders(IndexBuilder &builder, Form &border) {
-  if (!std::exchange(border.splitBorders, false))
-    return false;
+static void buildInsideAndBorder(IndexBuilder &builder, const Form &border) {
+  OpBuilder::InsertionGuard guard(builder);
   Form inside = border;
   Indices distances;
   for (Access *access : inside.accesses())
     takeChecks(inside, *access, distances);
-  buildIfNotNegative(builder, distances, inside);
-
-  // Padding may be most of the output, and a masked load far from its tensor
-  // can be slow.
-  if (std::optional<Index> past = border.fill && !border.ins.empty()
-                                      ? distancePastSource(border)
-                                      : std::nullopt) {
-    Form fill = border;
-    fill.ins.clear();
-    distances = {*past};
-    takeChecks(fill, fill.outs.front(), distances);
-    buildIfNotNegative(builder, distances, fill);
+  if (!distances.empty()) {
+    scf::IfOp branch = branchIfNotNegative(builder, distances);
+    inside.build(builder);
+    builder.setInsertionPoint(branch.elseYield());
   }
-  return border.build(builder);
+  border.build(builder);
+}
+
+/// Whether a long summed loop takes each tile across an edge.
+static bool sweepsOverEdges(const Form &form) {
+  constexpr int64_t mostTaps = 8;
+  for (const Access &in : form.ins)
+    for (const Dim &dim : in.dims)
+      if (dim.isChecked() && !form.isSkippable(dim) &&
+          llvm::any_of(dim.axes(), [&](int axis) {
+            return !form.axes[axis].inRegisters() &&
+                   form.axes[axis].extent.upperBound() > mostTaps;
+          }))
+        return true;
+  return false;
+}
+
+static bool splitBorders(IndexBuilder &builder, Form &form) {
+  // Then the branch belongs inside that loop, which vectorizing builds.
+  if (sweepsOverEdges(form) || !std::exchange(form.splitBorders, false))
+    return false;
+  // A masked load far outside its tensor can take hundreds of cycles.
+  if (std::optional<Index> miss = form.combiner || form.ins.empty()
+                                      ? std::nullopt
+                                      : takeMissOfSource(form)) {
+    scf::IfOp branch = branchIfNotNegative(builder, *miss);
+    Form fill = form;
+    fill.ins.clear();
+    buildInsideAndBorder(builder, fill);
+    builder.setInsertionPoint(branch.elseYield());
+  }
+  buildInsideAndBorder(builder, form);
+  return true;
 }
 
 namespace {

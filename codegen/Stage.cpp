@@ -1,6 +1,7 @@
 // The passes that give a sum local copies of its operands.
 #include "codegen/LocalCopy.h"
 #include "codegen/Passes.h"
+#include "codegen/Prefetch.h"
 
 using namespace mlir;
 
@@ -15,6 +16,34 @@ static Type inputType(const Form &form, const Access &input) {
   return form.pairs ? input.element : form.computeType();
 }
 
+/// Whether so few tiles use each weight that memory sets the pace.
+static bool isReadOnce(const Form &form) {
+  Index uses = 1;
+  for (auto [number, axis] : llvm::enumerate(form.axes))
+    if (!axis.inRegisters() && !form.ins[1].uses(int(number)))
+      uses *= axis.extent.upperBound();
+  return uses.constant() <= 4;
+}
+
+/// Prefetches the packed weights that lie a page after the current ones.
+static void readAhead(Form &form) {
+  constexpr int64_t pageBytes = 4096, lineBytes = 64;
+  Access ahead = form.ins[1];
+  int64_t tile = ahead.elementBytes();
+  for (auto [number, axis] : llvm::enumerate(form.axes)) {
+    if (!axis.inRegisters() || !ahead.uses(int(number)))
+      continue;
+    tile *= axis.registers;
+    for (Dim &dim : ahead.dims)
+      dim.coefficients[number] = 0;
+  }
+  llvm::erase_if(ahead.dims, std::mem_fn(&Dim::isChecked));
+  for (int64_t offset = 0; offset < tile; offset += lineBytes) {
+    form.ahead.push_back(ahead);
+    form.ahead.back().base += (pageBytes + offset) / ahead.elementBytes();
+  }
+}
+
 static bool pack(IndexBuilder &builder, Form &form) {
   if (!std::exchange(form.packed, false))
     return false;
@@ -27,6 +56,8 @@ static bool pack(IndexBuilder &builder, Form &form) {
       copy.elements());
   copy.moveIn(buffer, &weights).build(builder);
   weights = copy.accessTo(buffer);
+  if (form.prefetch && isReadOnce(form))
+    readAhead(form);
   return form.build(builder);
 }
 
@@ -51,31 +82,32 @@ static void stageOutput(IndexBuilder &builder, Form &form, bool accumulates) {
   form.stream = false;
 }
 
-/// Copies an input outside the loops over blocks that all read the same of it.
-static void stageInput(IndexBuilder &builder, Form &form, Access &input) {
-  Type element = inputType(form, input);
-  OpBuilder::InsertionGuard guard(builder);
-  hoistCopyOf(builder, form, input);
-  LocalCopy copy(form, input, LocalCopy::Layout::Window, element);
-  Value buffer =
-      ops::ScratchOp::create(builder, bufferOf(element), copy.elements());
-  copy.moveIn(buffer, &input).build(builder);
-  input = copy.accessTo(buffer);
-}
-
 static bool stage(IndexBuilder &builder, Form &form) {
   bool accumulates = llvm::any_of(form.axes, std::mem_fn(&Axis::hasBlocks));
-  if (!accumulates &&
+  bool prefetches = std::exchange(form.prefetch, false);
+  if (!accumulates && !prefetches &&
       llvm::none_of(form.accesses(), std::mem_fn(&Access::staged)))
     return false;
-  if (accumulates || form.outs.front().staged)
+  Prefetcher prefetcher(builder);
+  bool stagesOutput = accumulates || form.outs.front().staged;
+  if (prefetches && !form.stream)
+    prefetcher.add(form, form.outs.front(), /*nextStep=*/!stagesOutput);
+  if (stagesOutput)
     stageOutput(builder, form, accumulates);
   for (int axis : llvm::seq(form.rank()))
     form.loopOverBlocks(builder, axis);
-  for (Access &input : form.ins)
+  for (Access &input : form.ins) {
+    OpBuilder::InsertionGuard guard(builder);
+    hoistCopyOf(builder, form, input);
+    if (prefetches && !input.isPadded())
+      prefetcher.add(form, input, /*nextStep=*/true);
     if (input.staged)
-      stageInput(builder, form, input);
-  return form.build(builder);
+      input = LocalCopy(form, input, LocalCopy::Layout::Window,
+                        inputType(form, input))
+                  .stage(builder);
+  }
+  prefetcher.build(form);
+  return true;
 }
 
 namespace {

@@ -57,6 +57,49 @@ void openTasks(IndexBuilder &builder, Form &form) {
   }
 }
 
+void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
+  if (std::exchange(dim.checksLow, false)) {
+    if (step > 0)
+      begin = max(begin, ceilDiv(0 - dim.offset, step));
+    else
+      end = min(end, floorDiv(dim.offset, -step) + 1);
+  }
+  if (std::exchange(dim.checksHigh, false)) {
+    if (step > 0)
+      end = min(end, ceilDiv(dim.size - dim.offset, step));
+    else
+      begin = max(begin, floorDiv(dim.offset - dim.size, -step) + 1);
+  }
+}
+
+void openTileLoops(IndexBuilder &builder, Form &form) {
+  // A tile with nowhere to write is not computed at all.
+  auto openNarrowed = [&](int axis, Index end) {
+    Index begin = 0;
+    if (form.outs.size() == 1)
+      for (Dim &dim : form.outs.front().dims)
+        if (dim.isChecked() &&
+            ArrayRef<int>(dim.axes()) == (axis < 0 ? ArrayRef<int>() : axis))
+          narrowToChecks(dim, axis < 0 ? 1 : dim.coefficients[axis], begin,
+                         end);
+    return begin.is(0) && end.is(1) ? 0 : openLoop(builder, begin, end);
+  };
+  openNarrowed(-1, 1);
+  for (int axis = 0; axis < form.rank();) {
+    const Axis &each = form.axes[axis];
+    if (each.summed || each.inRegisters())
+      ++axis;
+    else
+      form.fixAxis(axis, openNarrowed(axis, each.extent));
+  }
+}
+
+void prefetch(IndexBuilder &builder, Value buffer, Index element) {
+  memref::PrefetchOp::create(builder, buffer, builder.value(element),
+                             /*isWrite=*/false, /*localityHint=*/2,
+                             /*isDataCache=*/true);
+}
+
 void hoistCopyOf(IndexBuilder &builder, const Form &form,
                  const Access &access) {
   Indices used{access.base.variable()};

@@ -12,18 +12,7 @@ namespace opsmith::codegen {
 #include "codegen/Passes.h.inc"
 
 static bool splitRegisters(IndexBuilder &builder, Form &form) {
-  bool changed = false;
-  for (int axis = form.rank() - 1; axis >= 0; --axis) {
-    const Axis &each = form.axes[axis];
-    if (!each.inRegisters() || each.extent.is(each.registers))
-      continue;
-    form.splitAxis(axis, each.registers);
-    if (form.axes[axis].extent.is(1))
-      form.fixAxis(axis, 0);
-    changed = true;
-  }
-  dropProvenChecks(form);
-  return changed && form.build(builder);
+  return splitRegisterAxes(form) && form.build(builder);
 }
 
 static bool tile(IndexBuilder &builder, Form &form) {
@@ -37,14 +26,7 @@ static bool tile(IndexBuilder &builder, Form &form) {
 }
 
 static bool makeLoops(IndexBuilder &builder, Form &form) {
-  for (int axis = 0; axis < form.rank();) {
-    const Axis &each = form.axes[axis];
-    if (each.summed || each.inRegisters())
-      ++axis;
-    else
-      form.fixAxis(axis,
-                   each.extent.is(1) ? 0 : openLoop(builder, 0, each.extent));
-  }
+  openTileLoops(builder, form);
   return form.build(builder);
 }
 

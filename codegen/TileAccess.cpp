@@ -25,7 +25,8 @@ TileAccess::TileAccess(IndexBuilder &builder, const Form &form,
     : builder(builder), access(access),
       storedType(
           VectorType::get(width, bufferOf(access.element).getElementType())),
-      valueType(VectorType::get(width, lane)), fill(fill) {
+      valueType(VectorType::get(width, lane)), fill(fill),
+      mayClamp(form.combiner == ops::Combiner::Fma) {
   // What changes in the innermost loop is added last, so the rest is hoisted.
   Indices terms{access.base};
   for (const Dim &dim : access.dims)
@@ -37,6 +38,13 @@ TileAccess::TileAccess(IndexBuilder &builder, const Form &form,
   findElements(form);
 }
 
+TileAccess::~TileAccess() {
+  for (Operation *unread : early)
+    unread->dropAllReferences();
+  for (Operation *unread : early)
+    unread->erase();
+}
+
 Index TileAccess::addressOf(ArrayRef<int> run) {
   const int *first = llvm::find_if(run, [&](int id) { return isElement(id); });
   const Element &element = elements[*first];
@@ -45,6 +53,37 @@ Index TileAccess::addressOf(ArrayRef<int> run) {
     if (!dim.stride.isConstant())
       address += dim.stride * delta;
   return address + (element.address - (first - run.begin()));
+}
+
+/// Whether a check holds for all of the lanes or for none, and so a load can
+/// meet it by staying at the edge.
+bool TileAccess::isClampable(size_t dim, const Lanes &lanes) const {
+  std::optional<int64_t> delta;
+  for (int id : lanes) {
+    if (isElement(id) &&
+        elements[id].deltas[dim] != delta.value_or(elements[id].deltas[dim]))
+      return false;
+    if (isElement(id))
+      delta = elements[id].deltas[dim];
+  }
+  return mayClamp && !access.dims[dim].stride.is(0) &&
+         access.dims[dim].size.constantOr(0) > 0;
+}
+
+/// A masked load far outside its tensor can take hundreds of cycles.
+Index TileAccess::safeAddressOf(const Lanes &run) {
+  const Element &first =
+      elements[*llvm::find_if(run, [&](int id) { return isElement(id); })];
+  Index correction;
+  for (auto [number, dim] : llvm::enumerate(access.dims)) {
+    if (!dim.isChecked() || !isClampable(number, run))
+      continue;
+    Index index = dim.offset + first.deltas[number];
+    Index clamped = dim.checksHigh ? min(index, dim.size - 1) : index;
+    correction +=
+        ((dim.checksLow ? max(clamped, 0) : clamped) - index) * dim.stride;
+  }
+  return addressOf(run) + correction;
 }
 
 /// The lanes that hold an element on the right side of one edge.
@@ -138,7 +177,7 @@ Value TileAccess::narrow(Value value) {
 Value TileAccess::load(const Lanes &run) {
   if (llvm::none_of(run, [&](int id) { return isElement(id); }))
     return widen(fillVector());
-  Value address = builder.value(addressOf(run));
+  Value address = builder.value(safeAddressOf(run));
   if (Value mask = maskOf(run, access.isPadded()))
     return widen(vector::MaskedLoadOp::create(
         builder, storedType, access.buffer, address, mask, fillVector()));
@@ -147,17 +186,23 @@ Value TileAccess::load(const Lanes &run) {
 }
 
 Value TileAccess::loadRepeated(const Lanes &lanes, int period) {
-  Value address = builder.value(addressOf(lanes));
-  if (period == 1)
-    return widen(vector::BroadcastOp::create(
+  Value address = builder.value(safeAddressOf(lanes)), stored;
+  if (period == 1) {
+    stored = vector::BroadcastOp::create(
         builder, storedType,
-        memref::LoadOp::create(builder, access.buffer, address)));
-  Value head = vector::LoadOp::create(
-      builder, VectorType::get(period, storedType.getElementType()),
-      access.buffer, address);
-  auto mask = llvm::map_to_vector(llvm::seq(int64_t(lanes.size())),
-                                  [&](int64_t lane) { return lane % period; });
-  return widen(vector::ShuffleOp::create(builder, head, head, mask));
+        memref::LoadOp::create(builder, access.buffer, address));
+  } else {
+    Value head = vector::LoadOp::create(
+        builder, VectorType::get(period, storedType.getElementType()),
+        access.buffer, address);
+    auto order =
+        llvm::map_to_vector(llvm::seq(int64_t(lanes.size())),
+                            [&](int64_t lane) { return lane % period; });
+    stored = vector::ShuffleOp::create(builder, head, head, order);
+  }
+  if (Value mask = maskOf(lanes, /*mayOverrun=*/true))
+    stored = arith::SelectOp::create(builder, mask, stored, fillVector());
+  return widen(stored);
 }
 
 /// What an iota holds. The lanes must be a constant distance apart.
@@ -192,6 +237,10 @@ void TileAccess::prepare(ArrayRef<Points> vectors) {
   }
   if (scattered.empty())
     return;
+  Block *block = builder.getBlock();
+  Operation *before = builder.getInsertionPoint() == block->begin()
+                          ? nullptr
+                          : &*std::prev(builder.getInsertionPoint());
   SmallVector<Register> sources;
   for (const Lanes &run : runsOf(scattered))
     sources.push_back({load(run), run});
@@ -205,6 +254,22 @@ void TileAccess::prepare(ArrayRef<Points> vectors) {
   for (auto [lanes, value] :
        llvm::zip(scattered, shuffleInto(builder, sources, scattered)))
     loaded[lanes] = value;
+  for (Operation &op : llvm::make_range(
+           before ? std::next(before->getIterator()) : block->begin(),
+           builder.getInsertionPoint()))
+    if (isa<vector::LoadOp, vector::MaskedLoadOp, vector::ShuffleOp,
+            arith::BitcastOp, arith::ExtFOp>(op))
+      early.insert(&op);
+}
+
+/// Delays loads and shuffles until they are needed, which frees registers.
+void TileAccess::sinkToHere(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !early.erase(op))
+    return;
+  for (Value operand : op->getOperands())
+    sinkToHere(operand);
+  op->moveBefore(builder.getBlock(), builder.getInsertionPoint());
 }
 
 Value TileAccess::read(const Points &vector) {
@@ -216,6 +281,7 @@ Value TileAccess::read(const Points &vector) {
     int period = periodOf(lanes);
     value = period ? loadRepeated(lanes, period) : load(lanes);
   }
+  sinkToHere(value);
   return value;
 }
 
@@ -227,6 +293,11 @@ Value TileAccess::countPresent(const Points &vector) {
   Value mask = maskOf(elementsAt(vector), false);
   return mask ? arith::SelectOp::create(builder, mask, splat(1), splat(0))
               : splat(1);
+}
+
+void TileAccess::prefetchAll() {
+  for (int id : llvm::seq(outside()))
+    prefetch(builder, access.buffer, addressOf(id));
 }
 
 /// A streamed store must be aligned, which only the call can tell.

@@ -24,6 +24,8 @@ public:
   TileAccess(IndexBuilder &builder, const Form &form, const Access &access,
              mlir::Type lane, int64_t width, mlir::TypedAttr fill = {});
 
+  ~TileAccess();
+
   /// Loads those of `vectors` that take shuffles. Doing them all at once lets
   /// them share loads.
   void prepare(llvm::ArrayRef<Points> vectors);
@@ -36,6 +38,8 @@ public:
   std::optional<double> constantAt(const Points &vector) const;
   /// 1 in the lanes that have an element, and 0 in the others.
   mlir::Value countPresent(const Points &vector);
+
+  void prefetchAll();
 
   /// The vectors that are cheapest to write.
   llvm::SmallVector<Points> runsInMemory() const;
@@ -63,11 +67,14 @@ private:
   llvm::SmallVector<Lanes> runsOf(llvm::ArrayRef<Lanes> vectors) const;
 
   Index addressOf(llvm::ArrayRef<int> run);
+  bool isClampable(size_t dim, const Lanes &lanes) const;
+  Index safeAddressOf(const Lanes &run);
   mlir::Value edgeMask(size_t dim, bool high, const Lanes &lanes);
   mlir::Value maskOf(const Lanes &lanes, bool mayOverrun);
   mlir::Value fillVector();
   mlir::Value load(const Lanes &run);
   mlir::Value loadRepeated(const Lanes &lanes, int period);
+  void sinkToHere(mlir::Value value);
   mlir::Value positionsOf(const Lanes &lanes);
   mlir::Value widen(mlir::Value stored);
   mlir::Value narrow(mlir::Value value);
@@ -77,6 +84,8 @@ private:
   Access access;
   mlir::VectorType storedType, valueType;
   mlir::TypedAttr fill;
+  /// Whether a load may go to another element, where its own is missing.
+  bool mayClamp;
   Index origin;
   /// In the order of memory.
   llvm::SmallVector<Element, 0> elements;
@@ -86,6 +95,8 @@ private:
 
   std::map<Lanes, int> identities;
   std::map<Lanes, mlir::Value> loaded;
+  /// What `prepare` built, and no `read` has asked for yet.
+  llvm::DenseSet<mlir::Operation *> early;
   llvm::DenseMap<std::pair<size_t, char>, mlir::Value> edges;
   llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, mlir::Value> masks;
 };

@@ -132,8 +132,9 @@ bool TileAccess::isRun(ArrayRef<int> lanes) const {
 
 /// The length of the short run that the lanes repeat, or 0.
 int TileAccess::periodOf(const Lanes &lanes) const {
-  if (llvm::any_of(access.dims, std::mem_fn(&Dim::isChecked)))
-    return 0;
+  for (auto [number, dim] : llvm::enumerate(access.dims))
+    if (dim.isChecked() && !isClampable(number, lanes))
+      return 0;
   for (size_t period = 1; period < lanes.size(); period *= 2) {
     ArrayRef<int> head = ArrayRef(lanes).take_front(period);
     if (!llvm::all_of(head, [&](int id) { return isElement(id); }) ||

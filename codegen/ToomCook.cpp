@@ -1,6 +1,7 @@
 #include "codegen/ToomCook.h"
 #include "codegen/LocalCopy.h"
 #include "codegen/Passes.h"
+#include "codegen/Prefetch.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -64,6 +65,7 @@ private:
 
   IndexBuilder &builder;
   Form form;
+  Prefetcher prefetcher;
   SmallVector<Transform, 3> transforms;
   bool findsFilter;
   int windowChannel, laneChannel;
@@ -108,10 +110,8 @@ void Chain::splitSlides(const WindowRoles &roles) {
             axis.block, 1,           -1,          axis.aligned};
   }
   for (int axis = form.rank() - 1; axis >= 0; --axis)
-    if (std::exchange(form.axes[axis].aligned, false)) {
+    if (std::exchange(form.axes[axis].aligned, false))
       skewPhase(form, axis);
-      form.axes[axis].block = 1;
-    }
 
   // Positions a dilation apart, and taps a stride apart, share a transform.
   for (Names &slide : slides) {
@@ -164,7 +164,7 @@ void Chain::splitBlocks() {
 }
 
 Chain::Chain(IndexBuilder &builder, Form scheduled)
-    : builder(builder), form(std::move(scheduled)) {
+    : builder(builder), form(std::move(scheduled)), prefetcher(builder) {
   WindowRoles roles = *findWindowRoles(form);
   findsFilter = roles.findsFilter;
   splitSlides(roles);
@@ -214,8 +214,11 @@ SmallVector<int> Chain::pointsLayout(const Access &operand, Side side,
   }
   // Rows outside, and what they sum over inside.
   llvm::stable_sort(inner, [&](int lhs, int rhs) {
-    return (form.axes[lhs].summed != findsFilter) <
-           (form.axes[rhs].summed != findsFilter);
+    auto depth = [&](int axis) {
+      return std::pair(form.axes[axis].summed != findsFilter,
+                       axis == windowChannel);
+    };
+    return depth(lhs) < depth(rhs);
   });
   return llvm::to_vector(
       llvm::concat<int>(outer, points, inner, MutableArrayRef(channel)));
@@ -230,18 +233,22 @@ Access Chain::allocate(const Form &over, ArrayRef<int> layout, bool isPacked) {
     return !form.axes[axis].summed && !form.ins[1].uses(axis) &&
            axis < transforms[0].place;
   };
-  bool sawPoint = false;
+  bool sawPoint = false, isSpaced = false;
   for (int axis : llvm::reverse(layout)) {
     bool isPoint = llvm::any_of(transforms, [&](const Transform &each) {
       return llvm::is_contained(
           {each.point, each.place, each.position, each.tap}, axis);
     });
     if (isPoint && !std::exchange(sawPoint, true)) {
-      if (rowSize != 0)
+      if (rowSize != 0 && !findsFilter)
         size = int64_t(llvm::alignTo(size, rows * rowSize));
       // An odd count of lines keeps the points in different sets of the cache.
       size = isPacked ? size
                       : (llvm::divideCeilSigned(size, perLine) | 1) * perLine;
+    } else if (!sawPoint && size >= 8 * perLine && findsFilter &&
+               form.axes[axis].summed && layout.back() == windowChannel &&
+               !std::exchange(isSpaced, true)) {
+      size = (llvm::divideCeilSigned(size, perLine) | 1) * perLine;
     } else if (!sawPoint && rowSize == 0 && isRow(axis)) {
       if (size >= 8 * perLine)
         size = (llvm::divideCeilSigned(size, perLine) | 1) * perLine;
@@ -250,7 +257,9 @@ Access Chain::allocate(const Form &over, ArrayRef<int> layout, bool isPacked) {
     Dim &dim = access.dims.emplace_back(over.dim({{axis, 1}}));
     dim.size = over.axes[axis].extent.upperBound();
     dim.stride = size;
-    size *= dim.size.constant();
+    size *= findsFilter && axis == windowChannel && rowSize > 1
+                ? int64_t(llvm::alignTo(dim.size.constant(), rows))
+                : dim.size.constant();
   }
   MemRefType type = bufferOf(access.element);
   size += perLine + rows;
@@ -285,7 +294,7 @@ void Chain::link(const Form &over, const Access &from, const Access &to,
                 form.computeType()};
   matrix.dims.push_back(over.dim(
       {{transform.point, over.axes[own].extent.constant()}, {own, 1}}));
-  Form step{over.axes, ops::Combiner::Fma, {from, matrix}, {to}, init};
+  Form step{over.axes, ops::Combiner::Fma, {from, matrix}, {to}, {}, init};
   for (int axis : {own, transform.point})
     step.axes[axis].registers = step.axes[axis].extent.constant();
   step.axes[channel].registers = step.width = form.width;
@@ -325,12 +334,9 @@ void Chain::transformInput(Form over, const Access &source,
   over.loopOverBlocks(builder, channel);
 
   Form strip = stripOf(over, over.ins[0], side, channel);
-  LocalCopy copy(strip, strip.ins[0], LocalCopy::Layout::Window,
-                 form.computeType());
-  Value buffer = ops::ScratchOp::create(builder, bufferOf(form.computeType()),
-                                        copy.elements());
-  copy.moveIn(buffer, &strip.ins[0]).build(builder);
-  Access from = copy.accessTo(buffer);
+  Access from = LocalCopy(strip, strip.ins[0], LocalCopy::Layout::Window,
+                          form.computeType())
+                    .stage(builder);
   for (auto [number, each] : llvm::enumerate(transforms)) {
     Access to =
         number + 1 == transforms.size()
@@ -367,6 +373,57 @@ Access Chain::packFilter() {
   openTasks(builder, pack);
   transformInput(pack, pack.ins[0], pack.outs[0], tapSide, laneChannel);
   return packed;
+}
+
+/// While the tiles of rows go over one panel of each input, they share out the
+/// prefetching of the panel that follows it in memory.
+static void fetchNextPanels(Form &product) {
+  int rowTiles = -1, terms = -1, row = -1;
+  int64_t steps = 1;
+  for (auto [number, axis] : llvm::enumerate(product.axes)) {
+    int own = int(number);
+    if (axis.summed)
+      steps *= product.axes[terms = own].extent.constant();
+    else if (!product.ins[1].uses(own))
+      (axis.inRegisters() ? row : rowTiles) = own;
+  }
+  if (terms < 0 || row < 0)
+    return;
+  int64_t passes = rowTiles < 0 ? 1 : product.axes[rowTiles].extent.constant();
+  int64_t line = 64 / product.ins[1].elementBytes(),
+          rows = product.axes[row].registers;
+  int64_t width = *product.ins[1].strideAlong(terms);
+  for (auto [input, perStep] :
+       {std::pair(&product.ins[0], rows),
+        {&product.ins[1], llvm::divideCeilSigned(width, passes)}}) {
+    Access ahead{input->buffer, input->element, input->base};
+    // The panel starts where the axes of rows and terms are 0.
+    int64_t panel = INT64_MAX;
+    for (Dim dim : input->dims) {
+      for (auto [number, axis] : llvm::enumerate(product.axes))
+        if (axis.summed || axis.inRegisters() || int(number) == rowTiles)
+          dim.coefficients[number] = 0;
+      dim.checksLow = dim.checksHigh = false;
+      ahead.dims.push_back(dim);
+      if (!dim.axes().empty() && !dim.stride.is(0))
+        panel = std::min(panel, dim.stride.constant());
+    }
+    if (panel == INT64_MAX)
+      continue;
+    Dim &along = ahead.dims.emplace_back(product.dim({}));
+    along.offset = panel;
+    int64_t stride = perStep;
+    for (int axis = product.rank() - 1; axis >= 0; --axis)
+      if (product.axes[axis].summed)
+        along.coefficients[axis] = std::exchange(
+            stride, stride * product.axes[axis].extent.constant());
+    if (rowTiles >= 0)
+      along.coefficients[rowTiles] = perStep * steps;
+    for (int64_t first = 0; first < perStep; first += line) {
+      product.ahead.push_back(ahead);
+      product.ahead.back().base += first;
+    }
+  }
 }
 
 void Chain::multiply(const Access &lhs, const Access &rhs,
@@ -414,14 +471,16 @@ void Chain::multiply(const Access &lhs, const Access &rhs,
     } else if (depth(axis).first == 1 && !std::exchange(hasRows, true)) {
       // The buffers have room for the rows that this adds, unless more follow.
       each.registers = rows;
-      if (axis == 0 || depth(axis - 1).first != 1)
+      if (findsFilter || axis == 0 || depth(axis - 1).first != 1)
         each.extent = int64_t(llvm::alignTo(each.extent.constant(), rows));
     }
   }
   product.width = form.width;
   product.splitBorders = true;
-  product.prefetch = form.prefetch;
-  product.build(builder);
+  splitRegisterAxes(product);
+  if (form.prefetch)
+    fetchNextPanels(product);
+  prefetcher.build(product);
 }
 
 void Chain::redoIfNotFinite(const Form &block, const Access &copy) {
@@ -443,7 +502,8 @@ void Chain::redoIfNotFinite(const Form &block, const Access &copy) {
 
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPoint(scf::IfOp::create(builder, isBad).thenYield());
-  Form direct{block.axes, ops::Combiner::Fma, block.ins, {copy}, block.init};
+  Form direct{block.axes, ops::Combiner::Fma, block.ins, {copy},
+              {},         block.init};
   direct.axes[laneChannel].registers = direct.width = form.width;
   direct.axes[laneChannel].lane = 0;
   keepUsedAxes(direct);
@@ -483,6 +543,8 @@ void Chain::build() {
   for (int axis : llvm::seq(form.rank()))
     if (!form.axes[axis].summed)
       form.loopOverBlocks(builder, axis);
+  if (form.prefetch && !form.stream)
+    prefetcher.add(form, form.outs[0], /*nextStep=*/false);
   Form block = form;
   block.ins.truncate(2);
   size_t all = transforms.size();
@@ -503,6 +565,8 @@ void Chain::build() {
     auto transformed = [&](const Access &source, Side side, int channel) {
       OpBuilder::InsertionGuard place(builder);
       hoistCopyOf(builder, form, source);
+      if (form.prefetch)
+        prefetcher.add(form, source, /*nextStep=*/true);
       Access result = allocate(form, pointsLayout(source, side, channel, all));
       transformInput(form, source, result, side, channel);
       return result;

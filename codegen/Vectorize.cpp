@@ -1,4 +1,5 @@
 #include "codegen/Passes.h"
+#include "codegen/SplitBorders.h"
 #include "codegen/TileAccess.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -63,6 +64,8 @@ private:
   Value identity();
   SmallVector<Value> readInit();
   void addLoops(Form rest, MutableArrayRef<Value> sums);
+  void addStep(const Form &rest, MutableArrayRef<Value> sums);
+  void addTerms(const Form &rest, MutableArrayRef<Value> sums);
   SmallVector<Term, 0> listTerms() const;
   void addProducts(const Form &rest, MutableArrayRef<Value> sums);
   void addValues(const Form &rest, MutableArrayRef<Value> sums);
@@ -144,6 +147,8 @@ SmallVector<SumTile::Term, 0> SumTile::listTerms() const {
 }
 
 void SumTile::addProducts(const Form &rest, MutableArrayRef<Value> sums) {
+  for (const Access &ahead : rest.ahead)
+    TileAccess(builder, rest, ahead, ahead.element, 1).prefetchAll();
   Type lane = form.pairs ? builder.getI16Type() : type.getElementType();
   int64_t width = form.width * (form.pairs ? 2 : 1);
   TileAccess lhs(builder, rest, rest.ins[0], lane, width);
@@ -256,21 +261,38 @@ void SumTile::pickValues(const Form &rest, MutableArrayRef<Value> sums) {
                           form.tally, builder.value(0));
 }
 
-/// Narrows [begin, end) to the values of `x` for which `dim.offset + step * x`
-/// passes the checks, and takes them from the dim.
-static void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
-  if (std::exchange(dim.checksLow, false)) {
-    if (step > 0)
-      begin = max(begin, ceilDiv(0 - dim.offset, step));
-    else
-      end = min(end, floorDiv(dim.offset, -step) + 1);
+void SumTile::addTerms(const Form &rest, MutableArrayRef<Value> sums) {
+  if (form.tally)
+    pickValues(rest, sums);
+  else if (form.ins.size() == 2)
+    addProducts(rest, sums);
+  else
+    addValues(rest, sums);
+}
+
+/// Adds the terms of one step of the loops, without masks where it can.
+void SumTile::addStep(const Form &rest, MutableArrayRef<Value> sums) {
+  Form inside = rest;
+  Indices distances;
+  if (form.splitBorders)
+    for (Access &in : inside.ins)
+      takeChecks(inside, in, distances);
+  if (distances.empty())
+    return addTerms(rest, sums);
+  for (Value &sum : sums)
+    sum = sum ? sum : identity();
+  auto branch = scf::IfOp::create(builder, ValueRange(sums).getTypes(),
+                                  noneIsNegative(builder, distances),
+                                  /*withElseRegion=*/true);
+  for (bool isInside : {true, false}) {
+    builder.setInsertionPointToEnd(isInside ? branch.thenBlock()
+                                            : branch.elseBlock());
+    SmallVector<Value> results(sums);
+    addTerms(isInside ? inside : rest, results);
+    scf::YieldOp::create(builder, results);
   }
-  if (std::exchange(dim.checksHigh, false)) {
-    if (step > 0)
-      end = min(end, ceilDiv(dim.size - dim.offset, step));
-    else
-      begin = max(begin, floorDiv(dim.offset - dim.size, -step) + 1);
-  }
+  builder.setInsertionPointAfter(branch);
+  llvm::copy(branch.getResults(), sums.begin());
 }
 
 /// Opens the outermost loop of `rest`, whose axes are summed or in registers.
@@ -288,9 +310,7 @@ void SumTile::addLoops(Form rest, MutableArrayRef<Value> sums) {
   int axis = int(llvm::find_if_not(rest.axes, std::mem_fn(&Axis::inRegisters)) -
                  rest.axes.begin());
   if (!isGate && axis == rest.rank())
-    return form.tally             ? pickValues(rest, sums)
-           : form.ins.size() == 2 ? addProducts(rest, sums)
-                                  : addValues(rest, sums);
+    return addStep(rest, sums);
   if (!isGate) {
     end = rest.axes[axis].extent;
     for (Access &in : rest.ins)

@@ -57,9 +57,10 @@ class Ops_FormOp<string mnemonic, dag own, string head>
 
 def Ops_ReduceOp : Ops_FormOp<"reduce",
     (ins Ops_Combiner:$combiner, StrArrayAttr:$summed,
-         Optional<Ops_AccessType>:$init, Optional<Ops_Buffer>:$tally),
+         Optional<Ops_AccessType>:$init, Optional<Ops_Buffer>:$tally,
+         Variadic<Ops_AccessType>:$ahead),
     [{$combiner (`onto` $init^)? (`tally` $tally^ `:` type($tally))?
-      `over` $summed `of`}]> {
+      (`ahead` `(` $ahead^ `)`)? `over` $summed `of`}]> {
   let summary = "Combines the terms along the `summed` axes";
   let description = [{
     A term of `fma` is the product of the two `ins`, and `add`, `max` and `mean`
@@ -68,7 +69,7 @@ def Ops_ReduceOp : Ops_FormOp<"reduce",
 
     A term without an element is left out. The first input may be read as
     zero there instead. The second may not, since zero times infinity would
-    spoil a finite sum.
+    spoil a finite sum. The elements of `ahead` are only prefetched.
 
     ```mlir
     ops.reduce fma over ["k"] of ["m", "n", "k"] = [8, 64, 32]

@@ -79,8 +79,9 @@ static std::optional<std::string> findCopyFault(Form &form) {
 
 static std::optional<std::string> findToomCookFault(Form &form) {
   std::optional<codegen::WindowRoles> roles = codegen::findWindowRoles(form);
-  if (!roles)
-    return "toom_cook is set, but the step has no window over channels";
+  if (!roles || form.pairs)
+    return "toom_cook is set, but the step has no window over channels, or has "
+           "pairs";
   SmallVector<bool, 16> isTransformed(form.rank());
   for (const codegen::Slide &slide : roles->slides) {
     const Axis &position = form.axes[slide.position],
@@ -153,8 +154,15 @@ std::optional<std::string> findFault(Form form, ops::TargetAttr target) {
       return aboutAxis(axis, "is aligned, but is no phase that padding shifts");
   if (std::optional<std::string> fault = findTileFault(form))
     return fault;
-  if (form.pairs && !target.getBf16Dot())
-    return "pairs is set, but the target has no bfloat16 dot product";
+  if (form.pairs && (!target.getBf16Dot() || form.ins.size() != 2 ||
+                     !form.ins[0].element.isBF16() || form.width != 16))
+    return "pairs is set, but needs a product of bfloat16, a width of 16 and a "
+           "target with that dot product";
+  if (form.pairs &&
+      (form.axes.empty() || !form.axes.back().summed ||
+       form.axes.back().registers != 2 || form.axes.back().inLanes()))
+    return "pairs is set, but the last axis in order is not summed, with 2 in "
+           "registers";
   return findCopyFault(form);
 }
 

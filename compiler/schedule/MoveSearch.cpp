@@ -15,21 +15,22 @@ static int64_t volume(const Sizes &box) { return llvm::product_of(box); }
 /// Grows the tile until it holds whole vectors of the operand's memory.
 static void coverVectors(const Problem &problem, const Operand &operand,
                          int64_t width, Sizes &tile) {
-  int64_t length = 1, pitch = 1;
+  // The elements that the tile has in a row, and how far that row reaches.
+  int64_t length = 1, reach = 1;
   for (int axis : operand.fastest) {
     int64_t extent = problem.extents[axis], stride = operand.strides[axis];
+    // Rows with padding at their ends overlap.
+    length = std::min(length, stride);
     if (length % width == 0 ||
-        (stride != pitch && length > 1 && 2 * stride > width))
+        (length > 1 && stride > reach && 2 * stride > width))
       return;
-    // Rows of up to four vectors go whole, and need no masks that depend on
-    // where they are.
     int64_t wanted = width / std::gcd(width, length);
     bool isShort = !problem.isOpen(axis) && extent < wanted;
     tile[axis] = std::max(tile[axis], isShort ? extent : wanted);
     if (!isShort || length * extent > width)
       return;
     length *= extent;
-    pitch = stride * extent;
+    reach = stride * extent;
   }
 }
 

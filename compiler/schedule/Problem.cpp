@@ -84,6 +84,34 @@ Problem::Problem(const codegen::Form &form, ops::TargetAttr target)
     bytes += operand.bytes;
 }
 
+void Problem::pairUp(int axis) {
+  pairAxis = axis;
+  extents[axis] = tilesOf(extents[axis], 2);
+  for (Operand &in : MutableArrayRef(operands).drop_back()) {
+    in.elementBytes *= 2;
+    if (in.strides[axis] == 1)
+      for (int64_t &stride : in.strides)
+        stride = tilesOf(stride, 2);
+  }
+}
+
+ops::BufferOp Problem::weights() const {
+  auto buffer = form.ins.back().buffer.getDefiningOp<ops::BufferOp>();
+  return buffer && buffer.getWeights() ? buffer : nullptr;
+}
+
+bool Problem::slidesAlong(int axis) const {
+  return !isSummed(axis) &&
+         llvm::any_of(ins().front().subscripts,
+                      [&](const Operand::Subscript &subscript) {
+                        return llvm::is_contained(
+                                   llvm::make_first_range(subscript.terms),
+                                   axis) &&
+                               weights() && !operands[1].uses(axis) &&
+                               subscript.terms.size() > 1;
+                      });
+}
+
 bool Problem::outgrowsCaches() const {
   return bytes > 1.1 * double(target.getL3Bytes());
 }
@@ -91,7 +119,8 @@ bool Problem::outgrowsCaches() const {
 double Problem::firstTouchCycles() const {
   if (bytes < 0.75 * double(target.getL2Bytes() * target.getCores()))
     return 1.5;
-  return outgrowsCaches() ? 10 : 3.5;
+  // The last level is shared, so the more there is, the less of it stays.
+  return 4 + 12 * std::min(bytes / double(target.getL3Bytes()), 1.0);
 }
 
 double onAllCores(const Problem &problem, double cycles, double tasks) {

@@ -45,6 +45,9 @@ struct Operand {
 struct Problem {
   Problem(const codegen::Form &form, ops::TargetAttr target);
 
+  /// Takes two steps of a summed axis as one, of elements twice as wide.
+  void pairUp(int axis);
+
   int rank() const { return int(extents.size()); }
   bool isSummed(int axis) const { return form.axes[axis].summed; }
   bool isOpen(int axis) const { return !form.axes[axis].extent.isConstant(); }
@@ -52,6 +55,10 @@ struct Problem {
   llvm::ArrayRef<Operand> ins() const {
     return llvm::ArrayRef(operands).drop_back();
   }
+  /// The second input's buffer, if it is a filter.
+  ops::BufferOp weights() const;
+  /// Whether the first input has a window that moves along the axis.
+  bool slidesAlong(int axis) const;
   /// Whether the tensors are so large that the output would leave the caches
   /// before anyone could read it.
   bool outgrowsCaches() const;
@@ -65,6 +72,7 @@ struct Problem {
   llvm::SmallVector<Operand, 3> operands;
   int64_t laneBytes, width;
   double bytes = 0;
+  int pairAxis = -1;
 };
 
 /// The time of `tasks` equal tasks that take `cycles` in all, on all cores.

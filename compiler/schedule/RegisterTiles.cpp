@@ -24,6 +24,7 @@ private:
   void addRows(RegisterTile tile, ArrayRef<int> kinds);
   void addPartialRows(RegisterTile tile, int axis, ArrayRef<int> laterKinds);
   int64_t roomFor(const RegisterTile &tile) const;
+  bool fitsRegisters(const RegisterTile &tile) const;
   void unroll(RegisterTile tile);
 
   const Problem &problem;
@@ -49,7 +50,8 @@ Enumerator::Enumerator(const Problem &problem,
   for (int axis : llvm::seq(problem.rank()))
     if (problem.isSummed(axis) &&
         problem.form.axes[axis].extent.constantOr(0) > 1 &&
-        problem.extents[axis] <= 16)
+        problem.extents[axis] <= 16 &&
+        (problem.weights() || problem.ins().size() == 1))
       taps.push_back(axis);
 }
 
@@ -67,8 +69,31 @@ int64_t Enumerator::roomFor(const RegisterTile &tile) const {
   if (problem.ins().size() == 1)
     return std::min<int64_t>(registers / 2, 8) / tile.sums;
   // One input's vectors stay in registers beside the sums.
-  return std::max((registers - tile.sums) / tile.sums,
-                  registers / (tile.sums + 1));
+  return std::min<int64_t>(std::max((registers - tile.sums) / tile.sums,
+                                    registers / (tile.sums + 1)),
+                           16);
+}
+
+/// A window that slides over rows keeps its elements in registers from one
+/// unrolled tap to the next.
+bool Enumerator::fitsRegisters(const RegisterTile &tile) const {
+  const Operand &windows = problem.ins().front();
+  bool slides = llvm::any_of(
+      windows.subscripts, [&](const Operand::Subscript &subscript) {
+        return llvm::count_if(subscript.terms, [&](auto term) {
+                 return tile.sizes[term.first] > 1 && !tile.isLane(term.first);
+               }) > 1;
+      });
+  Sizes rows = tile.sizes;
+  for (int axis : tile.lanes)
+    rows[axis] = 1;
+  double held =
+      slides ? windows.elements(rows) *
+                   double(tile.variesAlongLanes(windows) ? tile.vectors : 1)
+             : 0;
+  return double(tile.sums) + held <=
+             double(problem.target.getRegisters() - 2) ||
+         !slides;
 }
 
 void Enumerator::unroll(RegisterTile tile) {
@@ -88,7 +113,7 @@ void Enumerator::unroll(RegisterTile tile) {
           return;
       }
     }
-  if (terms > mostTerms)
+  if (terms > mostTerms || !fitsRegisters(tile))
     return;
   visit(tile);
   bool grew = false;
@@ -98,7 +123,7 @@ void Enumerator::unroll(RegisterTile tile) {
       terms *= tile.sizes[axis] = problem.extents[axis];
       grew = true;
     }
-  if (grew)
+  if (grew && fitsRegisters(tile))
     visit(tile);
 }
 
@@ -160,10 +185,7 @@ void Enumerator::tryLanes(const AxisList &lanes) {
       kinds.push_back(kind);
   int64_t extent = problem.extents[lanes.front()],
           previous = int64_t(lanes.size() > 1);
-  // Lanes along a sum each need adding up at the end.
-  int64_t most = problem.isSummed(lanes.front()) && problem.ins().size() == 2
-                     ? 1
-                     : problem.target.getRegisters() / 4;
+  int64_t most = problem.target.getRegisters() / 4;
   for (int64_t vectors = 1; vectors <= most; ++vectors) {
     int64_t size = std::min(extent, vectors * problem.width / inner);
     if (size <= previous)
@@ -194,7 +216,10 @@ void Enumerator::run() {
       if (lanes.size() > 1)
         tryLanes(lanes);
       inner *= problem.extents[axis];
-      if (inner > 4 * problem.width)
+      // Lanes over rows of a window need a copy for each tap, so only short
+      // rows share a vector.
+      if (inner >
+          (problem.slidesAlong(axis) ? problem.width / 2 : 4 * problem.width))
         break;
     }
   }

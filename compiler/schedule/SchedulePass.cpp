@@ -9,7 +9,7 @@ using namespace mlir;
 
 namespace opsmith::schedule {
 
-static constexpr size_t usualEffort = 6, tuningEffort = 24;
+static constexpr size_t usualEffort = 8, tuningEffort = 24;
 
 static Limits limitsOf(func::FuncOp function) {
   Limits limits{codegen::targetOf(function)};

@@ -3,13 +3,14 @@
 #include "compiler/schedule/SumCost.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 
 namespace opsmith::schedule {
 
-static constexpr double fmaLatency = 4, loopEntryCycles = 6;
-static constexpr double l2LineCycles = 1.4, l3LineCycles = 3.5;
+static constexpr double fmaLatency = 4, loopEntryCycles = 12;
+static constexpr double l2LineCycles = 2, l3LineCycles = 5;
 /// What prefetching loses at the start of each stretch of memory.
 static constexpr double runStartLines = 1.5;
 
@@ -89,7 +90,7 @@ SumCost::Traffic SumCost::copyTraffic(const Operand &operand) const {
     if (subscript.terms.size() > 1 && &operand == problem.ins().begin() &&
         subscript.terms.front().first == tile.lanes.front() &&
         subscript.terms.front().second == 1)
-      traffic.accesses *= 1 + 0.7 * double(problem.width) / perLine;
+      traffic.accesses *= 1 + double(problem.width) / perLine;
   if (!llvm::all_of(tile.lanes, [&](int axis) { return operand.uses(axis); }))
     traffic.shuffles = count;
   return traffic;
@@ -100,17 +101,21 @@ double SumCost::borderShare(const Operand &operand) const {
   double inside = 1;
   for (const Operand::Subscript &subscript : operand.subscripts) {
     int64_t count = 1;
-    bool inRegisters = false, hasTail = false;
+    bool inRegisters = false, hasTail = false, isSwept = false;
     for (auto [axis, coefficient] : subscript.terms) {
-      count = std::max(count, tilesOf(problem.extents[axis], tile.sizes[axis]));
+      int64_t own = tilesOf(problem.extents[axis], tile.sizes[axis]);
+      // A short loop takes all of the tile's steps through the masked body.
+      if (!problem.isSummed(axis) || own > 8)
+        count = std::max(count, own);
+      isSwept |= problem.isSummed(axis) && own > 1;
       inRegisters |= tile.sizes[axis] > 1;
       hasTail |=
           tile.sizes[axis] > 1 &&
           (problem.isOpen(axis) || problem.extents[axis] % tile.sizes[axis]);
     }
-    double edges = !inRegisters || count == 1 ? 0
-                   : subscript.checked        ? 2
-                                              : hasTail;
+    double edges = !inRegisters || (count == 1 && !isSwept) ? 0
+                   : subscript.checked                      ? 2
+                                                            : hasTail;
     inside *= std::max(0.0, 1 - edges / double(count));
   }
   return 1 - inside;
@@ -119,7 +124,7 @@ double SumCost::borderShare(const Operand &operand) const {
 SumCost::Traffic SumCost::placeTraffic(const Operand &operand) const {
   Traffic traffic = copyTraffic(operand);
   bool isOut = &operand == &problem.out();
-  bool isVector = tile.variesAlongLanes(operand);
+  bool isVector = tile.variesAlongLanes(operand), isScattered = false;
   auto width = double(problem.width);
   if (isVector) {
     // How many stretches of memory one vector draws on.
@@ -136,7 +141,8 @@ SumCost::Traffic SumCost::placeTraffic(const Operand &operand) const {
     if (together == 1)
       sources = std::min(sources, double(std::max<int64_t>(
                                       operand.strides[tile.lanes.back()], 1)));
-    if (sources > 1) {
+    isScattered = sources > 1;
+    if (isScattered) {
       double vectors = operand.elements(tile.sizes) / used;
       auto run = double(operand.runLength(tile.sizes));
       double runs =
@@ -152,12 +158,24 @@ SumCost::Traffic SumCost::placeTraffic(const Operand &operand) const {
   if (operand.elementBytes != problem.laneBytes)
     traffic.shuffles += traffic.accesses * (isVector && !isOut ? 1.5 : 3);
   double masked =
-      problem.target.getMasks() ? (isVector ? 1 : 2)
+      problem.target.getMasks() ? 2
       : operand.elementBytes < 4 || width * double(problem.laneBytes) < 32
           ? 4 * width
       : isOut ? 12
               : 3;
   traffic.shuffles += borderShare(operand) * traffic.accesses * masked;
+  // Rows that are pages apart each need a stream of their own.
+  double streams = 1;
+  for (int axis : operand.fastest)
+    if (operand.strides[axis] * operand.elementBytes >= 2048)
+      streams *= double(tile.sizes[axis]);
+  if (streams > 4)
+    traffic.shuffles +=
+        traffic.lines * std::log2(streams / 4) * (isOut ? 1 : 0.7);
+  // Shuffles need registers, and spill sums to get them.
+  if (!isOut && isScattered &&
+      3 * tile.sums > 2 * problem.target.getRegisters())
+    traffic.shuffles += 0.3 * terms;
   // Steps that are pages apart defeat the prefetcher, the TLB and the cache's
   // sets.
   if (!isOut && innermost >= 0 && problem.extents[innermost] > 32 &&
@@ -168,7 +186,7 @@ SumCost::Traffic SumCost::placeTraffic(const Operand &operand) const {
 
 double SumCost::stepCycles(const Traffic &lhs, const Traffic &rhs) const {
   double shuffles = lhs.shuffles + rhs.shuffles;
-  double loads = (lhs.accesses + rhs.accesses) / 2;
+  double loads = (lhs.accesses + rhs.accesses) * 0.6;
   double arithmetic =
       terms * (problem.target.getFma() ? 0.5 : 1) + shuffles / 2;
   double chain = innermost < 0 ? 0 : fmaLatency * terms / double(tile.sums);
@@ -177,12 +195,13 @@ double SumCost::stepCycles(const Traffic &lhs, const Traffic &rhs) const {
                      ? 0
                      : loopEntryCycles * double(tile.sizes[innermost]) /
                            double(problem.extents[innermost]);
-  return std::max({arithmetic, loads, shuffles, chain, lines}) +
-         0.08 * (loads + lines) + entry;
+  return std::max({arithmetic, loads, shuffles, chain, lines}) + 0.15 * loads +
+         0.08 * lines + entry + 0.3;
 }
 
 double SumCost::endCycles(const Traffic &out) const {
-  return 6 + 0.3 * double(tile.sums) + out.accesses + 0.7 * out.shuffles;
+  return 10 + 0.3 * double(tile.sums) + out.accesses + 0.7 * out.shuffles +
+         0.5 * out.lines;
 }
 
 /// The work of moving a box between the operand and its copy.
@@ -199,10 +218,19 @@ double SumCost::copyCycles(const Operand &operand, const Sizes &box) const {
                                                : tile.vectors * problem.width);
     fill = std::min(fill, lanes / (std::ceil(lanes / width) * width));
   }
-  if (operand.elementBytes != problem.laneBytes)
+  if (operand.elementBytes != problem.laneBytes || problem.pairAxis >= 0)
     shuffles += 1.5;
+  // Each fast lane axis parts the window that slides along it into its taps.
   double elements = operand.elements(box);
-  return elements / width / fill * (1.5 + 0.6 * shuffles) + 2 * elements / run +
+  for (const Operand::Subscript &subscript : operand.subscripts) {
+    if (subscript.terms.size() != 2 || &operand != problem.ins().begin())
+      continue;
+    auto [position, step] = subscript.terms[0];
+    int tap = subscript.terms[1].first;
+    if (tile.isLane(position) && (position != tile.lanes.front() || step > 1))
+      elements *= std::max(1.0, double(box[tap]) / double(step));
+  }
+  return elements / width / fill * (2 + 0.8 * shuffles) + 3 * elements / run +
          30;
 }
 
@@ -214,13 +242,8 @@ double SumCost::fetchCycles(const Operand &operand, const Sizes &box,
          perLine;
 }
 
-static ops::BufferOp weightsOf(const Problem &problem) {
-  auto buffer = problem.form.ins.back().buffer.getDefiningOp<ops::BufferOp>();
-  return buffer && buffer.getWeights() ? buffer : nullptr;
-}
-
 double SumCost::packCycles() const {
-  if (weightsOf(problem).getConstant())
+  if (problem.weights().getConstant())
     return 0;
   const Operand &weights = problem.ins().back();
   return copyCycles(weights, problem.extents) + 2000 +
@@ -229,12 +252,15 @@ double SumCost::packCycles() const {
 }
 
 bool SumCost::canPlace(size_t operand, Placement placement) const {
+  // The two halves of a pair must be neighbours.
   if (placement == Placement::InPlace)
-    return true;
+    return problem.pairAxis < 0 || operand == 2 ||
+           (problem.operands[operand].strides[problem.pairAxis] == 1 &&
+            !tile.variesAlongLanes(problem.operands[operand]));
   if (problem.form.combiner != ops::Combiner::Fma || problem.target.getGpu())
     return false;
   if (placement == Placement::Packed)
-    return operand == 1 && weightsOf(problem);
+    return operand == 1 && problem.weights();
   return operand != 2 || !spreadsLanes;
 }
 
@@ -257,9 +283,11 @@ void SumCost::forEachEstimate(
     for (Placement placement : placementsOf(number)) {
       double cycles = placement == Placement::Packed ? packCycles() : 0;
       if (placement == Placement::Staged)
-        cycles = 1.3 * std::max(copyCycles(operand, problem.extents),
-                                fetchCycles(operand, problem.extents,
-                                            problem.firstTouchCycles()));
+        cycles = 1.3 * copyCycles(operand, problem.extents);
+      if (placement != Placement::Packed)
+        cycles +=
+            fetchCycles(operand, problem.extents, problem.firstTouchCycles()) *
+            (placement == Placement::Staged ? 0.6 : 0.3);
       if (number == out)
         cycles += tiles * (endCycles(traffic(out, placement)) +
                            (spreadsLanes ? 8 * double(tile.sums) : 0));
@@ -295,6 +323,14 @@ SmallVector<Placements, 4> SumCost::promisingPlacements() const {
   for (auto [cycles, placements] : ArrayRef(all).take_front(4))
     if (cycles <= 1.3 * all.front().first)
       promising.push_back(placements);
+  // Only blocks show whether an input crowds the cache where it lies.
+  Placements copied = promising.front();
+  for (size_t input : llvm::seq(problem.ins().size()))
+    if (copied[input] == Placement::InPlace &&
+        canPlace(input, Placement::Staged))
+      copied[input] = Placement::Staged;
+  if (!llvm::is_contained(promising, copied))
+    promising.push_back(copied);
   return promising;
 }
 
@@ -308,6 +344,32 @@ bool SumCost::splitsBorders(const Plan &plan) const {
       return true;
   }
   return false;
+}
+
+/// Short tiles wait for memory whatever is done, and hardware prefetches best
+/// for them.
+bool SumCost::prefetches(const Plan &plan) const {
+  double perTile = terms;
+  for (int axis : llvm::seq(problem.rank()))
+    if (problem.isSummed(axis))
+      perTile *= double(tilesOf(plan.block[axis], tile.sizes[axis]));
+  return problem.firstTouchCycles() > 2 && perTile >= 400;
+}
+
+/// How many times its size a box takes of the cache, where rows that are a
+/// large power of two apart share sets.
+static double crowding(const Problem &problem, const Operand &operand,
+                       const Sizes &box) {
+  constexpr int64_t ways = 16;
+  int64_t run = operand.runLength(box),
+          wayBytes = problem.target.getL2Bytes() / ways;
+  for (int axis : operand.fastest)
+    if (box[axis] > 1 && operand.strides[axis] > run)
+      return std::max(
+          1.0, double(std::gcd(operand.strides[axis] * operand.elementBytes,
+                               wayBytes)) /
+                   double(std::max(run * operand.elementBytes, lineBytes)));
+  return 1;
 }
 
 void SumCost::price(Plan &plan, double workspaceBytes) const {
@@ -359,7 +421,10 @@ void SumCost::price(Plan &plan, double workspaceBytes) const {
     bool passes = !isStaged && llvm::all_of(plan.order, [&](int axis) {
       return operand.uses(axis) || box[axis] <= tile.sizes[axis];
     });
-    footprint += passes ? std::min(once, 0.25 * l2) : bytes;
+    footprint += passes ? std::min(once, 0.25 * l2)
+                 : plan.placements[number] == Placement::InPlace
+                     ? bytes * crowding(problem, operand, box)
+                     : bytes;
     panels += once;
   }
   if (footprint > 0.7 * l2 ||
@@ -385,10 +450,12 @@ void SumCost::price(Plan &plan, double workspaceBytes) const {
         reads[number].lines /= repeats(operand, box, tile.sizes);
       if (operand.bytes + footprint < 0.8 * l2)
         fetches = distinct;
-      else if (chunks == 1)
-        fetches /= repeats(operand, problem.extents, box);
+      else if (chunks == 1) {
+        double again = repeats(operand, problem.extents, box);
+        fetches = fetches / again * (1 + (again - 1) * 0.1);
+      }
     }
-    double again = operand.bytes > 0.5 * double(problem.target.getL3Bytes())
+    double again = operand.bytes > 0.25 * double(problem.target.getL3Bytes())
                        ? problem.firstTouchCycles()
                        : l3LineCycles;
     double perLine =
@@ -398,22 +465,51 @@ void SumCost::price(Plan &plan, double workspaceBytes) const {
                          ? 0
                          : l2LineCycles * operand.elements(box) *
                                double(problem.laneBytes) / lineBytes;
-      serial += std::max(visits * (copyCycles(operand, box) + spill),
-                         fetchCycles(operand, box, perLine));
+      serial += visits * (copyCycles(operand, box) + spill);
+      overlapped += fetchCycles(operand, box, perLine);
+      // What is prefetched waits in the cache beside the block.
+      serial += fetchCycles(operand, box, perLine) *
+                std::clamp(footprint / l2 * 2.5, 0.4, 1.0);
     } else if (placement == Placement::Packed) {
-      overlapped += perLine * operand.elements(box) *
-                    double(problem.laneBytes) / lineBytes;
+      // Only the tiles that meet a panel first hide its way from memory.
+      double fetch = perLine * operand.elements(box) *
+                     double(problem.laneBytes) / lineBytes;
+      double first =
+          tiles * steps * terms / 2 / repeats(operand, box, tile.sizes);
+      overlapped += std::min(fetch, first);
+      serial += std::max(fetch - first, 0.0);
       serial += packCycles();
       shared += packCycles() > 0 ? operand.bytes : 0;
     } else {
       overlapped += fetchCycles(operand, box, perLine);
+      double bytes = operand.elements(box) * double(operand.elementBytes);
+      serial +=
+          fetchCycles(operand, box, perLine) *
+          std::clamp(prefetches(plan)
+                         ? bytes * crowding(problem, operand, box) / l2 * 2.5
+                         : 0,
+                     0.2, 1.0);
+      // A tile that takes a part of each line comes back for the rest.
+      auto used = double(operand.runLength(tile.sizes) * operand.elementBytes);
+      int next =
+          plan.order.empty()
+              ? -1
+              : *llvm::find_if(llvm::reverse(plan.order), [&](int axis) {
+                  return axis == plan.order.front() ||
+                         (!problem.isSummed(axis) && operand.uses(axis) &&
+                          box[axis] > tile.sizes[axis]);
+                });
+      if (number == out && next >= 0 && used < 2 * lineBytes &&
+          operand.strides[next] * tile.sizes[next] * operand.elementBytes >
+              2 * lineBytes)
+        serial += 3 * operand.bytes / used;
     }
   }
   double compute = tiles * (steps * stepCycles(reads[0], reads[1]) +
                             chunks * endCycles(traffic(out, placements[out])) *
                                 (chunks > 1 ? 2 : 1));
   double cycles = std::max(compute, overlapped) +
-                  0.2 * std::min(compute, overlapped) + serial;
+                  0.3 * std::min(compute, overlapped) + serial;
 
   // Cutting the sum gives more tasks, at the price of adding up the parts.
   double partBytes =

@@ -36,6 +36,8 @@ public:
   /// Whether tiles away from the edges should get a body without masks.
   bool splitsBorders(const Plan &plan) const;
 
+  bool prefetches(const Plan &plan) const;
+
 private:
   /// What one step of the tile spends on an operand, or one tile on the output.
   struct Traffic {

@@ -18,7 +18,8 @@ static constexpr int64_t mostChainedTerms = 8192, usualChunkTerms = 256;
 /// Groups first, then the axes of one input, those of the other, and the sum.
 static AxisList loopOrder(const Problem &problem, const RegisterTile &tile,
                           bool lhsOutside) {
-  int innermost = longestSum(problem, tile);
+  int innermost =
+      problem.pairAxis >= 0 ? problem.pairAxis : longestSum(problem, tile);
   auto key = [&](int axis) {
     if (problem.isSummed(axis))
       return std::pair<int, int64_t>(3, axis == innermost);
@@ -99,7 +100,7 @@ Plan BlockSearch::run(Plan plan, int64_t chunkTerms) const {
 
   // Go on through small losses, since a gain may need two steps.
   Plan best = plan;
-  while (plan.cycles < 1.03 * best.cycles) {
+  while (plan.cycles < 1.05 * best.cycles) {
     Plan trial = plan, next;
     for (int axis : llvm::reverse(plan.order)) {
       if (plan.block[axis] >= problem.extents[axis])
@@ -163,12 +164,21 @@ static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
     if (plan.parts > 1 && int(number) == plan.partAxis)
       axis.task = block * tilesOf(tilesOf(extent, block), plan.parts);
   }
+  if (problem.pairAxis >= 0) {
+    codegen::Axis &axis = form.axes[problem.pairAxis];
+    axis.registers = 2;
+    axis.block *= 2;
+    axis.task *= 2;
+    form.pairs = true;
+  }
   for (auto [number, in] : llvm::enumerate(form.ins))
     in.staged = plan.placements[number] == Placement::Staged;
   form.outs.front().staged =
       plan.placements[out] == Placement::Staged || form.outs.size() > 1;
   form.packed = out == 2 && plan.placements[1] == Placement::Packed;
   form.width = problem.width;
+  form.prefetch =
+      SumCost(problem, plan.tile).prefetches(plan) && !problem.target.getGpu();
   form.splitBorders = SumCost(problem, plan.tile).splitsBorders(plan);
   form.stream = problem.outgrowsCaches() && !problem.target.getGpu() &&
                 problem.out().bytes > 0.25 * problem.bytes;
@@ -194,6 +204,20 @@ static SmallVector<Form, 0> variantsOf(const Form &form) {
   return variants;
 }
 
+/// The summed axis along which bfloat16 inputs might go in pairs, or -1.
+static int findPairAxis(const Problem &problem) {
+  if (!problem.target.getBf16Dot() || problem.ins().size() != 2 ||
+      !problem.form.ins[0].element.isBF16())
+    return -1;
+  int axis = longestSum(problem, {Sizes(problem.rank(), 1)});
+  bool isExact =
+      axis >= 0 &&
+      llvm::any_of(problem.form.ins[1].dims, [&](const codegen::Dim &dim) {
+        return dim.isChecked() && dim.coefficients[axis] != 0;
+      });
+  return isExact ? -1 : axis;
+}
+
 SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
                                    size_t effort) {
   struct Choice {
@@ -205,9 +229,15 @@ SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
   std::deque<Problem> problems;
   SmallVector<Choice, 0> choices;
   for (const Form &variant : variants) {
-    const Problem &problem = problems.emplace_back(variant, limits.target);
+    Problem plain = problems.emplace_back(variant, limits.target);
+    if (int axis = findPairAxis(plain); axis >= 0)
+      problems.emplace_back(plain).pairUp(axis);
+  }
+  for (const Problem &problem : problems) {
     size_t first = choices.size();
     forEachRegisterTile(problem, [&](const RegisterTile &tile) {
+      if (problem.pairAxis >= 0 && tile.sizes[problem.pairAxis] > 1)
+        return;
       Choice choice{&problem, tile, SumCost(problem, tile).estimate()};
       // Tiles of the same lanes and vectors are so alike that one stands for
       // all.

@@ -38,6 +38,8 @@ struct Choice {
   Sizes block;
   int64_t lanes = 0, rows = 0, parts = 1;
   int partAxis = -1;
+  /// Whether both halves of the fastest skewed phase are in one block.
+  bool joinsHalves = false;
   double cycles = INFINITY, taskCycles = 0;
 };
 
@@ -153,6 +155,11 @@ void Search::chooseCuts(Choice choice) {
   int64_t most = limits.target.getRegisters() / 8;
   choice.lanes = problem.width * tilesOf(vectors, tilesOf(vectors, most));
   chooseBlocks(choice);
+  if (!phases.empty() && llvm::is_contained(skewed, phases.front()) &&
+      problem.out().strides[phases.front()] == 1) {
+    choice.joinsHalves = true;
+    chooseBlocks(choice);
+  }
 }
 
 /// Tries blocks that take the fastest axes whole, and a part of the next.
@@ -171,19 +178,25 @@ void Search::chooseBlocks(Choice choice) {
       if (size != tilesOf(count, tilesOf(count, size)) && size % 6 != 0)
         continue;
       choice.block[axis] = size * unit;
-      for (int64_t channels : {64, 128, 256}) {
+      for (auto [channels, lanes] : {std::pair<int64_t, int64_t>(16, 64),
+                                     {16, 128},
+                                     {32, 64},
+                                     {32, 128},
+                                     {32, 256},
+                                     {64, 128},
+                                     {64, 256},
+                                     {128, 128},
+                                     {128, 256}}) {
         choice.block[roles.windowChannel] =
             roles.findsFilter
                 ? tilesOf(extents[roles.windowChannel],
-                          tilesOf(extents[roles.windowChannel],
-                                  std::max<int64_t>(
-                                      channels / int64_t(otherTaps), 16)))
+                          tilesOf(extents[roles.windowChannel], channels))
                 : extents[roles.windowChannel];
         choice.block[roles.laneChannel] =
             choice.lanes *
             (roles.findsFilter
                  ? std::clamp<int64_t>(
-                       channels / choice.lanes, 1,
+                       lanes / choice.lanes, 1,
                        tilesOf(extents[roles.laneChannel], choice.lanes))
                  : 1);
         price(choice);
@@ -244,7 +257,8 @@ void Search::price(Choice &choice) const {
     allPhases *= double(extents[phase]);
     windowSets *= isSkewed ? 2 : 1;
     if (phase == phases.front())
-      blockPhases = double(extents[phase]) / (isSkewed ? 2 : 1);
+      blockPhases =
+          double(extents[phase]) / (isSkewed && !choice.joinsHalves ? 2 : 1);
   }
   for (const Operand::Subscript &subscript : problem.ins()[1].subscripts)
     if (!roles.findsFilter && subscript.checked &&
@@ -266,7 +280,7 @@ void Search::price(Choice &choice) const {
       blockPhases;
   double channelVectors = std::ceil(channels / width),
          laneVectors = lanes / width * blockPhases;
-  double rowCount = roles.findsFilter ? channels * pieces : tiles;
+  double rowCount = roles.findsFilter ? channels : tiles;
   double terms = roles.findsFilter ? tiles : channels * pieces;
   double tileVectors = double(choice.lanes) / width;
   int64_t mostRows = std::min<int64_t>(
@@ -277,9 +291,11 @@ void Search::price(Choice &choice) const {
   choice.rows =
       tilesOf(int64_t(rowCount), tilesOf(int64_t(rowCount), mostRows));
   auto rows = double(choice.rows);
-  double rowTiles = std::ceil(rowCount / rows);
+  double rowTiles =
+      std::ceil(rowCount / rows) * (roles.findsFilter ? pieces : 1);
 
-  double windowBytes = points * tiles * pieces * channels * laneBytes;
+  double halves = choice.joinsHalves ? 2 : 1;
+  double windowBytes = halves * points * tiles * pieces * channels * laneBytes;
   double productBytes =
       points * rowTiles * rows * laneVectors * width * laneBytes;
   double thirdBytes =
@@ -312,14 +328,15 @@ void Search::price(Choice &choice) const {
                 ? 1.5
                 : 1.5 + 0.7 * std::log2(width) / fill) +
            (operand.elementBytes < 4 ? 1 : 0) +
-           0.7 * problem.firstTouchCycles() * width / perLine;
+           0.3 * problem.firstTouchCycles() * width / perLine + 1;
   };
   int fastest = slideOf(tileAxes.front());
   double run = double(choice.block[tileAxes.front()] *
                       (fastest < 0 ? 1 : choice.cuts[fastest].positions));
   double windowCycles =
       channelVectors *
-      (spanned * moving(problem.operands[0], roles.windowChannel, run + 2) +
+      (spanned / halves *
+           moving(problem.operands[0], roles.windowChannel, run) +
        points * tiles * pieces * (inPasses + spill));
   const Operand &third = problem.operands[roles.findsFilter ? 1 : 2];
   double torn =
@@ -334,7 +351,8 @@ void Search::price(Choice &choice) const {
   double fma = limits.target.getFma() ? 0.5 : 1;
   double step =
       std::max({rows * tileVectors * fma, (rows + tileVectors) / 2, 4.0}) +
-      0.1 * (rows / 2 + 1.4 * tileVectors);
+      0.1 * (rows / 2 + 1.4 * tileVectors) + (scratch > l2 ? 0.7 : 0) +
+      (scratch > 2 * l2 ? 0.7 : 0);
   double productCycles = points * kept * laneVectors / tileVectors * rowTiles *
                          (terms * step + 12 + rows * tileVectors);
   double cycles = 0, tasks = groups;
@@ -347,8 +365,8 @@ void Search::price(Choice &choice) const {
         (problem.isOpen(choice.partAxis) ||
          double(choice.parts) * problem.out().bytes > limits.workspaceBytes))
       choice.parts = 1;
-    double finish =
-        rowCount * laneVectors * (points * (tapPasses + 2 * spill) + taps * 8);
+    double finish = rowCount * pieces * laneVectors *
+                    (points * (tapPasses + 2 * spill) + taps * 8);
     cycles = tasks * (tileBlocks * (windowCycles + thirdCycles + productCycles +
                                     productBytes / lineBytes * 0.5 * spill) +
                       double(choice.parts) * finish);
@@ -358,12 +376,12 @@ void Search::price(Choice &choice) const {
     // cache.
     double perFilterLine =
         packedBytes + scratch < 0.8 * l2                         ? 0
-        : packedBytes < 0.6 * double(limits.target.getL3Bytes()) ? 4
-                                                                 : 11;
+        : packedBytes < 0.6 * double(limits.target.getL3Bytes()) ? 7
+                                                                 : 12;
     double waiting =
         points * kept * laneVectors / tileVectors * terms *
-        std::max(0.0,
-                 tileVectors * width / perLine * perFilterLine - 0.7 * step);
+        std::max(0.0, tileVectors * width / perLine * perFilterLine -
+                          0.6 * rowTiles * step);
     tasks *= tileBlocks;
     choice.parts = int64_t(
         std::clamp(std::ceil(2 * double(limits.target.getCores()) / tasks), 1.0,
@@ -401,7 +419,10 @@ Form Search::apply(const Choice &choice) const {
   }
   for (int phase : phases) {
     result.axes[phase].aligned = llvm::is_contained(skewed, phase);
-    result.axes[phase].block = phase == phases.front() ? 0 : 1;
+    if (phase != phases.front())
+      result.axes[phase].block = 1;
+    else if (result.axes[phase].aligned && !choice.joinsHalves)
+      result.axes[phase].block = extents[phase] / 2;
   }
   codegen::Axis &lanes = result.axes[roles.laneChannel];
   lanes.registers = choice.lanes;
@@ -425,7 +446,7 @@ Form Search::apply(const Choice &choice) const {
                            choice.parts);
   }
   result.width = problem.width;
-  result.prefetch = !roles.findsFilter;
+  result.prefetch = true;
   result.stream = problem.outgrowsCaches() && !roles.findsFilter &&
                   problem.out().bytes > 0.25 * problem.bytes;
   result.nanoseconds =
