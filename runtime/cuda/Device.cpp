@@ -151,7 +151,8 @@ Buffer Device::allocate(int64_t bytes) const {
   auto release = [this, address](std::byte *) {
     try {
       Scope freeing(*this);
-      // The driver lets the launches that are under way end first.
+      // It waits for the launches under way. Synchronising would as well, but
+      // would break any capture.
       driver().cuMemFree(address);
     } catch (const std::runtime_error &) { // NOLINT(bugprone-empty-catch)
       // After a fault, or at exit, the memory has gone with its context.

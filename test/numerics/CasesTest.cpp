@@ -1,15 +1,14 @@
 // The edge cases in test/cases, and each op's example.
 #include "test/Cases.h"
-#include "test/numerics/Trial.h"
-
-#include <gtest/gtest.h>
+#include "test/numerics/TargetTest.h"
 
 #include <algorithm>
 
 namespace opsmith::test {
 
-static void runWithConstantsBound(std::string_view json) {
-  Trial trial{parseSpec(json)};
+static void runWithConstantsBound(std::string_view json,
+                                  const std::string &target) {
+  Trial trial{.spec = parseSpec(json), .target = target};
   for (InputSpec &input : trial.spec.inputs) {
     if (std::ranges::count(input.shape, openExtent)) {
       trial.compiled = parseSpec(json);
@@ -21,16 +20,20 @@ static void runWithConstantsBound(std::string_view json) {
   runTrial(trial);
 }
 
-class Valid : public testing::TestWithParam<Case> {};
+static const std::vector<Case> cases = validCases();
 
-TEST_P(Valid, MatchesTheReference) { runWithConstantsBound(GetParam().spec); }
+using Valid = TargetTest;
 
-INSTANTIATE_TEST_SUITE_P(Cases, Valid, testing::ValuesIn(validCases()),
-                         testing::PrintToStringParamName());
+TEST_P(Valid, MatchesTheReference) {
+  runWithConstantsBound(std::ranges::find(cases, subject(), &Case::name)->spec,
+                        target());
+}
+
+OPSMITH_ON_EVERY_TARGET(Valid, namesOf(cases));
 
 TEST(Examples, MatchTheReference) {
   for (const OpInfo &op : allOps())
-    runWithConstantsBound(op.example);
+    runWithConstantsBound(op.example, "cpu");
 }
 
 } // namespace opsmith::test

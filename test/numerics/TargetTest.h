@@ -9,13 +9,20 @@
 
 namespace opsmith::test {
 
-/// A test of a named subject, such as an op, on one CPU target.
+/// OPSMITH_TEST_TARGET replaces them all. With "cuda", it tests a real GPU.
+inline std::vector<std::string> testedTargets() {
+  if (const char *only = std::getenv("OPSMITH_TEST_TARGET"))
+    return {only};
+  return {"cpu", "x86-64-v3", "x86-64-v2"};
+}
+
+/// A test of a named subject, such as an op, on one target.
 class TargetTest
     : public testing::TestWithParam<std::tuple<std::string_view, std::string>> {
 public:
   static std::string nameOf(const testing::TestParamInfo<ParamType> &info) {
     std::string name = concat(get<0>(info.param), '_', get<1>(info.param));
-    std::ranges::replace(name, '-', '_');
+    std::ranges::replace_if(name, ispunct, '_');
     return name;
   }
 
@@ -35,7 +42,7 @@ protected:
   INSTANTIATE_TEST_SUITE_P(                                                    \
       , suite,                                                                 \
       testing::Combine(testing::ValuesIn(subjects),                            \
-                       testing::Values("cpu", "x86-64-v3", "x86-64-v2")),      \
+                       testing::ValuesIn(testedTargets())),                    \
       TargetTest::nameOf)
 
 } // namespace opsmith::test
