@@ -1,11 +1,15 @@
 add_library(opsmith_schedule STATIC
+  BlockCost.cpp
   Check.cpp
+  Memory.cpp
   MoveSearch.cpp
   Problem.cpp
   RegisterTiles.cpp
   SchedulePass.cpp
-  SumCost.cpp
   SumSearch.cpp
-  ToomCookSearch.cpp)
+  TileCost.cpp
+  ToomCookCost.cpp
+  ToomCookSearch.cpp
+  Work.cpp)
 target_link_libraries(opsmith_schedule PUBLIC opsmith_codegen)
 target_precompile_headers(opsmith_schedule REUSE_FROM opsmith_dialect)

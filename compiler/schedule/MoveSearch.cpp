@@ -8,7 +8,8 @@ using namespace mlir;
 
 namespace opsmith::schedule {
 
-static constexpr int64_t mostVectors = 32, taskBytes = 64 << 10;
+static constexpr int64_t mostVectors = 32, taskBytes = 64 << 10,
+                         bytesPerNanosecond = 50;
 
 static int64_t volume(const Sizes &box) { return llvm::product_of(box); }
 
@@ -123,7 +124,8 @@ static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
   form.stream =
       form.indexed.getScatters() && bytes > double(problem.target.getL3Bytes());
   form.nanoseconds =
-      1 + int64_t(std::min(planeBytes * double(planes) / 30, 1e15));
+      1 +
+      int64_t(std::min(planeBytes * double(planes) / bytesPerNanosecond, 1e15));
 }
 
 void scheduleMove(codegen::Form &form, ops::TargetAttr target,
@@ -156,10 +158,8 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
   form.width = width;
   form.splitBorders = !target.getGpu();
   if (!isInsideTask) {
-    form.stream = problem.outgrowsCaches() && !target.getGpu();
-    form.nanoseconds = 1 + int64_t(2 * problem.firstTouchCycles() *
-                                   double(volume(box) * problem.laneBytes) /
-                                   lineBytes / cyclesPerNanosecond);
+    form.stream = problem.streamsOutput();
+    form.nanoseconds = 1 + volume(box) * problem.laneBytes / bytesPerNanosecond;
   }
   form.permuteAxes(order);
 }

@@ -112,24 +112,28 @@ bool Problem::slidesAlong(int axis) const {
                       });
 }
 
-bool Problem::outgrowsCaches() const {
-  return bytes > 1.1 * double(target.getL3Bytes());
+bool Problem::fitsCores() const {
+  return bytes < 0.75 * double(target.getL2Bytes() * target.getCores());
 }
 
-double Problem::firstTouchCycles() const {
-  if (bytes < 0.75 * double(target.getL2Bytes() * target.getCores()))
-    return 1.5;
+double Problem::farShare(double own, double fetched) const {
   // The last level is shared, so the more there is, the less of it stays.
-  return 4 + 12 * std::min(bytes / double(target.getL3Bytes()), 1.0);
+  auto l3 = double(target.getL3Bytes());
+  double first = std::min(own / std::max(fetched, 1.0), 1.0);
+  return std::min(first * std::max(bytes, own) / l3 + (1 - first) * own / l3,
+                  1.0);
+}
+
+bool Problem::streamsOutput() const {
+  return bytes > 1.1 * double(target.getL3Bytes()) && out().bytes > bytes / 4 &&
+         !target.getGpu();
 }
 
 double onAllCores(const Problem &problem, double cycles, double tasks) {
-  constexpr double taskCycles = 60, wakeCycles = 4000;
-  auto cores = double(problem.target.getCores());
-  double total = cycles + tasks * taskCycles;
+  constexpr double wakeCycles = 4000;
   // Cores never finish together, and large tasks make that cost more.
-  double rounds = std::ceil(tasks / cores) + 0.1;
-  return std::min(total, total / tasks * rounds + wakeCycles);
+  double rounds = std::ceil(tasks / double(problem.target.getCores())) + 0.1;
+  return std::min(cycles, cycles / tasks * rounds + wakeCycles);
 }
 
 } // namespace opsmith::schedule

@@ -10,8 +10,12 @@ namespace opsmith::schedule {
 using Sizes = llvm::SmallVector<int64_t, 16>;
 using AxisList = llvm::SmallVector<int, 8>;
 
-inline constexpr double cyclesPerNanosecond = 4;
+inline constexpr double cyclesPerNanosecond = 3.6;
 inline constexpr int64_t lineBytes = 64;
+
+inline int64_t nanosecondsOf(double cycles) {
+  return int64_t(std::min(cycles / cyclesPerNanosecond, 1e15)) + 1;
+}
 
 inline int64_t tilesOf(int64_t extent, int64_t size) {
   return (extent + size - 1) / size;
@@ -59,11 +63,13 @@ struct Problem {
   ops::BufferOp weights() const;
   /// Whether the first input has a window that moves along the axis.
   bool slidesAlong(int axis) const;
-  /// Whether the tensors are so large that the output would leave the caches
-  /// before anyone could read it.
-  bool outgrowsCaches() const;
-  /// The cost of one cache line, from where the tensors are at the start.
-  double firstTouchCycles() const;
+  /// Whether the tensors stay in the cores' own caches from call to call.
+  bool fitsCores() const;
+  /// Of `fetched` bytes from a buffer of `own` bytes, the share that no cache
+  /// has.
+  double farShare(double own = 1, double fetched = 1) const;
+  /// Whether the output would leave the caches before anyone could read it.
+  bool streamsOutput() const;
 
   const codegen::Form &form;
   ops::TargetAttr target;

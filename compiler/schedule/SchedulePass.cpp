@@ -90,6 +90,14 @@ SmallVector<Alternative> listAlternatives(func::FuncOp function) {
         form.unschedule();
         SmallVector<Candidate, 0> candidates =
             rankSums(form, limitsOf(function), tuningEffort);
+        if (getenv("OPSMITH_FEATURES"))
+          for (const Candidate &c : candidates) {
+            llvm::outs() << "F " << step << " " << c.cycles;
+            for (double x : c.work.counts)
+              llvm::outs() << " " << x;
+            llvm::outs() << " | " << c.form.scheduleAttr(context) << "\n";
+            llvm::outs().flush();
+          } // DEVHACK
         for (const Candidate &candidate : candidates)
           found.emplace_back(candidate.cycles / candidates.front().cycles, step,
                              candidate.cycles,

@@ -1,8 +1,8 @@
 // Finds a schedule for a reduce: first the promising register tiles, then the
 // placements, loop order and blocks that suit each.
 #include "codegen/Phases.h"
+#include "compiler/schedule/BlockCost.h"
 #include "compiler/schedule/Search.h"
-#include "compiler/schedule/SumCost.h"
 
 #include <deque>
 
@@ -49,7 +49,7 @@ namespace {
 /// Grows a block from one register tile, along the axis that gains most.
 class BlockSearch {
 public:
-  BlockSearch(const Problem &problem, const SumCost &cost,
+  BlockSearch(const Problem &problem, const TileCost &cost,
               double workspaceBytes)
       : problem(problem), cost(cost), workspaceBytes(workspaceBytes) {}
 
@@ -60,7 +60,7 @@ private:
   int64_t chainedTerms(const Plan &plan) const;
 
   const Problem &problem;
-  const SumCost &cost;
+  const TileCost &cost;
   double workspaceBytes;
 };
 
@@ -96,7 +96,7 @@ Plan BlockSearch::run(Plan plan, int64_t chunkTerms) const {
     while (plan.block[axis] < problem.extents[axis] &&
            2 * chainedTerms(plan) <= chunkTerms)
       plan.block[axis] = grown(plan, axis);
-  cost.price(plan, workspaceBytes);
+  price(plan, cost, workspaceBytes);
 
   // Go on through small losses, since a gain may need two steps.
   Plan best = plan;
@@ -107,7 +107,7 @@ Plan BlockSearch::run(Plan plan, int64_t chunkTerms) const {
         continue;
       trial.block[axis] = grown(plan, axis);
       if (chainedTerms(trial) <= mostChainedTerms) {
-        cost.price(trial, workspaceBytes);
+        price(trial, cost, workspaceBytes);
         if (trial.cycles < next.cycles)
           next = trial;
       }
@@ -123,7 +123,7 @@ Plan BlockSearch::run(Plan plan, int64_t chunkTerms) const {
 static SmallVector<Plan, 0> plansFor(const Problem &problem,
                                      const RegisterTile &tile,
                                      double workspaceBytes) {
-  SumCost cost(problem, tile);
+  TileCost cost(problem, tile);
   BlockSearch search(problem, cost, workspaceBytes);
   double terms = 1;
   for (int axis : llvm::seq(problem.rank()))
@@ -177,13 +177,11 @@ static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
       plan.placements[out] == Placement::Staged || form.outs.size() > 1;
   form.packed = out == 2 && plan.placements[1] == Placement::Packed;
   form.width = problem.width;
-  form.prefetch =
-      SumCost(problem, plan.tile).prefetches(plan) && !problem.target.getGpu();
-  form.splitBorders = SumCost(problem, plan.tile).splitsBorders(plan);
-  form.stream = problem.outgrowsCaches() && !problem.target.getGpu() &&
-                problem.out().bytes > 0.25 * problem.bytes;
-  form.nanoseconds =
-      int64_t(std::min(plan.taskCycles / cyclesPerNanosecond, 1e15)) + 1;
+  form.prefetch = plan.prefetches && !problem.target.getGpu();
+  form.splitBorders =
+      TileCost(problem, plan.tile).splitsBorders(plan.placements);
+  form.stream = problem.streamsOutput();
+  form.nanoseconds = nanosecondsOf(plan.taskCycles);
   form.permuteAxes(plan.order);
   return form;
 }
@@ -238,7 +236,7 @@ SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
     forEachRegisterTile(problem, [&](const RegisterTile &tile) {
       if (problem.pairAxis >= 0 && tile.sizes[problem.pairAxis] > 1)
         return;
-      Choice choice{&problem, tile, SumCost(problem, tile).estimate()};
+      Choice choice{&problem, tile, TileCost(problem, tile).estimate()};
       // Tiles of the same lanes and vectors are so alike that one stands for
       // all.
       auto *twin = std::find_if(choices.begin() + first, choices.end(),
@@ -286,7 +284,8 @@ SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
   SmallVector<Candidate, 0> candidates;
   for (const auto &[problem, plan] :
        ArrayRef(plans).take_front(effort * effort / 16 + 1))
-    candidates.push_back({applyPlan(form, *problem, plan), plan.cycles});
+    candidates.push_back(
+        {applyPlan(form, *problem, plan), plan.cycles, plan.work});
   if (limits.allowsToomCook)
     candidates.append(rankToomCook(form, limits, effort / 4));
   llvm::stable_sort(candidates, [](const Candidate &lhs, const Candidate &rhs) {
