@@ -166,7 +166,7 @@ const Target &findTargetOn(int device, const Target &target) {
     throw Refusal(llvm::formatv("target is \"{0}\", but cuda:{1} is sm_{2}, "
                                 "which cannot run it; use \"cuda\"",
                                 target.name, device, capability.generation));
-  return target;
+  return findTarget(target.name);
 }
 
 const Target &findPortableHost() {

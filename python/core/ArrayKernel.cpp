@@ -22,38 +22,58 @@ static bool hasOpenExtent(const opsmith_tensor_info *info) {
   return std::ranges::count(std::span(info->shape, info->rank), -1) != 0;
 }
 
-ArrayKernel::ArrayKernel(Kernel compiled, const Library *boundLibrary)
+ArrayKernel::ArrayKernel(Kernel compiled, Home boundHome)
     : kernel(std::move(compiled)),
       inputSlots(kernel.spec().inputs(), Access::Read),
       outputSlots(kernel.spec().outputs(), Access::Write),
-      boundLibrary(boundLibrary) {}
+      boundHome(boundHome) {}
 
-ArrayKernel::ArrayKernel(const OpSpec &spec, const std::string &target)
-    : ArrayKernel(withoutGil([&] { return Kernel(spec, target); }), nullptr) {}
+ArrayKernel::ArrayKernel(const OpSpec &spec,
+                         const std::optional<std::string> &target)
+    : ArrayKernel(
+          withoutGil([&] { return Kernel(spec, target.value_or("cpu")); }),
+          Home()) {
+  followsArrays = !target;
+}
+
+const ArrayKernel &ArrayKernel::kernelFor(const Home &home) const {
+  if (!followsArrays || !home.isOnGpu())
+    return *this;
+  if (!gpuTwin) {
+    auto compiled = std::make_shared<ArrayKernel>(kernel.spec(), "cuda");
+    // Another thread may have got there first, and be using its own.
+    if (!gpuTwin)
+      gpuTwin = std::move(compiled);
+  }
+  return *gpuTwin;
+}
 
 ArrayKernel ArrayKernel::bind(const nb::kwargs &inputs) const {
   std::vector<Array> arrays = inputSlots.viewNamed(inputs);
   NamedTensors named = nameTensors(kernel.spec().inputs(), arrays);
-  return {withoutGil([&] { return kernel.bind(named); }), libraryFor(arrays)};
+  Home home = homeOf(arrays);
+  const Kernel &parent = kernelFor(home).kernel;
+  void *stream = home.currentStream();
+  return {withoutGil([&] { return parent.bind(named, stream); }), home};
 }
 
-const Library *ArrayKernel::libraryFor(std::span<const Array> inputs) const {
-  const Library *library = boundLibrary;
+Home ArrayKernel::homeOf(std::span<const Array> inputs) const {
+  Home home = boundHome;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].get() && kernel.spec().inputs()[i]->has_data)
-      return &inputs[i].getLibrary();
-    if (inputs[i].get() && !library)
-      library = &inputs[i].getLibrary();
+      return inputs[i].getHome();
+    if (inputs[i].get() && !home.library)
+      home = inputs[i].getHome();
   }
-  return library;
+  return home;
 }
 
-void ArrayKernel::allocateAbsent(std::span<const Array> inputs,
+void ArrayKernel::allocateAbsent(const Home &home,
+                                 std::span<const Array> inputs,
                                  std::span<Array> outputs) const {
   const TensorList &infos = kernel.spec().outputs();
-  const Library *library = libraryFor(inputs);
   // With no input at all, the call will name the one that is missing.
-  if (!library)
+  if (!home.library)
     return;
   std::vector<std::vector<int64_t>> shapes;
   if (std::ranges::any_of(infos, hasOpenExtent))
@@ -63,19 +83,22 @@ void ArrayKernel::allocateAbsent(std::span<const Array> inputs,
     if (!shapes.empty())
       info.shape = shapes[i].data();
     if (!outputs[i].get())
-      outputs[i] = Array(*library, info);
+      outputs[i] = Array(home, info);
   }
 }
 
 std::vector<Array> ArrayKernel::run(std::span<const Array> inputs,
                                     nb::handle out) const {
   std::vector<Array> outputs = outputSlots.viewOut(out);
+  Home home = homeOf(inputs);
+  const Kernel &chosen = kernelFor(home).kernel;
+  void *stream = home.currentStream();
   if (!std::ranges::all_of(outputs, &Array::get))
-    allocateAbsent(inputs, outputs);
+    allocateAbsent(home, inputs, outputs);
   // Even a tiny call may compile, for a new layout.
   withoutGil([&] {
-    throwOnError(opsmith_kernel_call(kernel.get(), tensorsOf(inputs).data(),
-                                     tensorsOf(outputs).data()));
+    throwOnError(opsmith_kernel_launch(chosen.get(), tensorsOf(inputs).data(),
+                                       tensorsOf(outputs).data(), stream));
   });
   return outputs;
 }

@@ -2,13 +2,16 @@
 
 #include "python/core/Slots.h"
 
+#include <optional>
+
 namespace opsmith::python {
 
 /// A kernel that takes and gives Python's arrays: `opsmith.Kernel`.
 class ArrayKernel {
 public:
-  /// Compiles without the GIL.
-  ArrayKernel(const OpSpec &spec, const std::string &target);
+  /// Compiles without the GIL. With no target it is for the CPU, but hands a
+  /// GPU's arrays on to a twin for "cuda".
+  ArrayKernel(const OpSpec &spec, const std::optional<std::string> &target);
 
   ArrayKernel bind(const nb::kwargs &inputs) const;
   /// Takes a dict of the inputs and of `out`.
@@ -20,17 +23,22 @@ public:
   const Kernel &get() const { return kernel; }
 
 private:
-  ArrayKernel(Kernel kernel, const Library *boundLibrary);
+  ArrayKernel(Kernel kernel, Home boundHome);
+
+  const ArrayKernel &kernelFor(const Home &home) const;
 
   /// Of the first of `inputs` whose data counts, or else of the bound ones.
-  const Library *libraryFor(std::span<const Array> inputs) const;
-  void allocateAbsent(std::span<const Array> inputs,
+  Home homeOf(std::span<const Array> inputs) const;
+  void allocateAbsent(const Home &home, std::span<const Array> inputs,
                       std::span<Array> outputs) const;
   std::vector<Array> run(std::span<const Array> inputs, nb::handle out) const;
 
   Kernel kernel;
   Slots inputSlots, outputSlots;
-  const Library *boundLibrary;
+  Home boundHome;
+  bool followsArrays = false;
+  /// The GIL guards it.
+  mutable std::shared_ptr<const ArrayKernel> gpuTwin;
 };
 
 } // namespace opsmith::python

@@ -18,7 +18,7 @@ namespace opsmith::python {
 struct Library {
   nb::object hooks;
   std::vector<std::pair<nb::object, nb::object>> usualFlags;
-  bool isMutable, givesNumpy;
+  bool isMutable, givesNumpy, takesGpu;
   const Exchange *exchange;
 };
 
@@ -40,9 +40,12 @@ static const Library &libraryOf(nb::handle type) {
   nb::object hooks =
       nb::module_::import_("opsmith._libraries").attr("library_of")(type);
   Library library{
-      hooks, nb::cast<decltype(library.usualFlags)>(hooks.attr("usual_flags")),
+      hooks,
+      nb::cast<decltype(library.usualFlags)>(hooks.attr("usual_flags")),
       nb::cast<bool>(hooks.attr("is_mutable")),
-      nb::cast<bool>(hooks.attr("gives_numpy")), findExchange(type)};
+      nb::cast<bool>(hooks.attr("gives_numpy")),
+      nb::cast<bool>(hooks.attr("takes_gpu")),
+      findExchange(type)};
   // The reference keeps another type from taking this address.
   return known.emplace(type.inc_ref().ptr(), std::move(library)).first->second;
 }
@@ -79,6 +82,9 @@ bool Array::tryToView(nb::handle source, Access access) {
     PyErr_Clear();
     return false;
   }
+  nb::object lent;
+  if (library->takesGpu)
+    source = lent = library->hooks.attr("lend")(source);
   if (nb::ndarray<> writable; access == Access::Read)
     nb::try_cast(source, imported, /*convert=*/false);
   else if (nb::try_cast(source, writable, /*convert=*/false))
@@ -130,15 +136,37 @@ static bool canHaveStrides(const Library &library,
           std::ranges::all_of(std::span(info.strides, info.rank), isPositive));
 }
 
-Array::Array(const Library &library, opsmith_tensor_info info)
-    : library(&library) {
-  if (info.strides && !canHaveStrides(library, info))
+void *Home::currentStream() const {
+  if (!library || !isOnGpu())
+    return nullptr;
+  return reinterpret_cast<void *>(
+      nb::cast<uintptr_t>(library->hooks.attr("stream")(device.device_id)));
+}
+
+/// From the library's own allocator, which knows its streams and graphs.
+static nb::object allocateOnGpu(const Home &home,
+                                const opsmith_tensor_info &info) {
+  std::optional<std::vector<int64_t>> strides;
+  if (info.strides)
+    strides.emplace(info.strides, info.strides + info.rank);
+  return home.library->hooks.attr("empty")(
+      home.device.device_id, std::vector(info.shape, info.shape + info.rank),
+      strides, opsmith_dtype_name(info.dtype));
+}
+
+Array::Array(const Home &home, opsmith_tensor_info info)
+    : library(home.library) {
+  if (info.strides && !canHaveStrides(*library, info))
     info.strides = nullptr;
+  if (home.isOnGpu()) {
+    *this = Array(allocateOnGpu(home, info), info.name, Access::Write);
+    return;
+  }
   VersionedTensor *made = allocate(info);
   tensor = made->tensor;
-  if (library.exchange) {
+  if (library->exchange) {
     PyObject *result = nullptr;
-    if (library.exchange->wrap(made, &result) != 0)
+    if (library->exchange->wrap(made, &result) != 0)
       throw nb::python_error();
     object = nb::steal(result);
     return;
@@ -147,7 +175,7 @@ Array::Array(const Library &library, opsmith_tensor_info info)
     auto *owned = static_cast<VersionedTensor *>(pointer);
     owned->deleter(owned);
   });
-  if (library.givesNumpy && isBeyondNumpy(info.dtype))
+  if (library->givesNumpy && isBeyondNumpy(info.dtype))
     info.dtype.code = kDLUInt;
   imported = nb::ndarray<nb::ro>(nb::ndarray<>(
       tensor.data, tensor.ndim, reinterpret_cast<const size_t *>(tensor.shape),

@@ -27,6 +27,18 @@ auto withoutGil(Function function) {
 /// How the arrays of one Python type are read and made.
 struct Library;
 
+/// Where the results of a call are made.
+struct Home {
+  bool isOnGpu() const {
+    return device.device_type != kDLCPU && device.device_type != kDLCUDAHost;
+  }
+  /// The stream that the library now uses on that GPU. Null for the host.
+  void *currentStream() const;
+
+  const Library *library = nullptr;
+  DLDevice device{kDLCPU, 0};
+};
+
 enum class Access : bool { Read, Write };
 
 /// A view of an array, which keeps its memory alive. It may also be absent.
@@ -37,13 +49,13 @@ public:
   /// Views `source` without a copy. `name` is for the refusal.
   Array(nb::handle source, const char *name, Access access);
 
-  /// Makes an uninitialised, 64-byte aligned array of `library`'s kind. It is
-  /// dense if that kind cannot have the strides of `info`.
-  Array(const Library &library, opsmith_tensor_info info);
+  /// Makes an uninitialised, 64-byte aligned array at `home`. It is
+  /// dense if that library cannot have the strides of `info`.
+  Array(const Home &home, opsmith_tensor_info info);
 
   /// Null if the array is absent.
   const DLTensor *get() const { return library ? &tensor : nullptr; }
-  const Library &getLibrary() const { return *library; }
+  Home getHome() const { return {library, tensor.device}; }
 
   /// Call this once the data is written, since an immutable kind may copy it.
   nb::object toPython() const;

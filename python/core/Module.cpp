@@ -1,6 +1,8 @@
 // The module `opsmith._core`. Its types are in _core.pyi.
 #include "python/core/Dispatcher.h"
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -102,6 +104,12 @@ static double measureFloor(const ArrayKernel &kernel) {
   });
 }
 
+static std::pair<double, double> countWork(const ArrayKernel &kernel) {
+  auto work =
+      resultOf<opsmith_work>(opsmith_count_work, kernel.get().spec().get());
+  return {work.flops, work.bytes};
+}
+
 static std::string represent(const ArrayKernel &kernel) {
   return "<opsmith.Kernel " + kernel.get().spec().name() + " for " +
          targetOf(kernel) + ">";
@@ -143,6 +151,8 @@ static void defineKernel(nb::module_ &module) {
       .def("measure_floor", measureFloor,
            "Returns the seconds that this machine needs for the direct "
            "method's FLOPs, or for a copy of the bytes if that is longer.")
+      .def("count_work", countWork,
+           "Returns the direct method's FLOPs, and the bytes that must move.")
       .def_prop_ro("target", targetOf, "The target that it was compiled for.")
       .def("__repr__", represent)
       .attr("__module__") = "opsmith";
@@ -161,9 +171,16 @@ NB_MODULE(_core, module) {
       .def(nb::init<std::vector<std::string>, nb::callable>())
       .def("call", &Dispatcher::call, nb::arg(), nb::arg(), nb::arg().none());
   module.attr("version") = opsmith_version();
-  module.def("compile", [](const nb::bytes &json, const std::string &target) {
-    return ArrayKernel(parse(json), target);
-  });
+  module.def(
+      "compile",
+      [](const nb::bytes &json, const std::optional<std::string> &target) {
+        return ArrayKernel(parse(json), target);
+      },
+      nb::arg(), nb::arg().none());
+  module.def("synchronize", synchronize,
+             nb::call_guard<nb::gil_scoped_release>(),
+             "Waits for the GPUs that kernels have used, and raises the errors "
+             "of their work.");
   module.def("shapes", shapes);
   module.def("cache_info", cacheInfo,
              "Counts the kernel cache's hits, compiles and evictions, and the "

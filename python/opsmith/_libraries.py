@@ -8,6 +8,7 @@ arrays is seen.
 from __future__ import annotations
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from operator import attrgetter
@@ -15,12 +16,17 @@ from typing import Any
 
 from opsmith._core import Error
 
+#: The `stream` for `__dlpack__` of a consumer that stays on the producer's stream.
+NO_WAIT = -1
+
 
 class Library:
     """NumPy, whose arrays also serve as the results of any unknown kind."""
 
     gives_numpy = True
     is_mutable = True
+    #: Whether it has the other methods of `GpuFramework`.
+    takes_gpu = False
     #: Pairs of a getter and its usual result. Any other result leads to `check`.
     usual_flags: Sequence[tuple[Callable[[Any], bool], bool]] = ()
 
@@ -46,6 +52,10 @@ class Library:
             raise Error(f"{name} has the dtype {dtype}, which no op takes")
         return array.view(f"u{dtype.itemsize}"), dtype.name
 
+    def stream(self, device: int) -> int:
+        """Returns the CUDA stream that this library now uses on a GPU."""
+        raise Error("arrays on a GPU must be PyTorch's or CuPy's")
+
     def wrap(self, result: Any, dtype: str) -> Any:
         """Makes a result of this kind. NumPy's come here only as unsigned bits."""
         return result.view(getattr(import_module("ml_dtypes"), dtype))
@@ -65,6 +75,36 @@ class Framework(Library):
 
 class Jax(Framework):
     is_mutable = False
+
+
+class GpuFramework(Framework, ABC):
+    """A library whose arrays may be on a GPU."""
+
+    takes_gpu = True
+
+    @abstractmethod
+    def lend(self, array: Any) -> Any:
+        """Returns what DLPack should import, having waited for no stream."""
+
+    @abstractmethod
+    def empty(
+        self, device: int, shape: list[int], strides: list[int] | None, dtype: str
+    ) -> Any:
+        """Makes a result on a GPU. It need not have the `strides`."""
+
+
+class Cupy(GpuFramework):
+    def lend(self, array: Any) -> Any:
+        return array.__dlpack__(stream=NO_WAIT)
+
+    def stream(self, device: int) -> int:
+        return int(self.module.cuda.get_current_stream(device).ptr)
+
+    def empty(
+        self, device: int, shape: list[int], strides: list[int] | None, dtype: str
+    ) -> Any:
+        with self.module.cuda.Device(device):
+            return self.module.empty(shape, dtype)
 
 
 class Autograd(Framework):
@@ -88,7 +128,7 @@ class Paddle(Autograd):
     usual_flags = ((attrgetter("stop_gradient"), True),)
 
 
-class Torch(Autograd):
+class Torch(Autograd, GpuFramework):
     def __init__(self, module: str):
         super().__init__(module)
         self.usual_flags = (
@@ -104,9 +144,24 @@ class Torch(Autograd):
                 "hold its values. Call resolve_neg() or resolve_conj()."
             )
 
+    def lend(self, array: Any) -> Any:
+        return array.detach().__dlpack__(stream=NO_WAIT) if array.is_cuda else array
+
+    def stream(self, device: int) -> int:
+        return int(self.module.cuda.current_stream(device).cuda_stream)
+
+    def empty(
+        self, device: int, shape: list[int], strides: list[int] | None, dtype: str
+    ) -> Any:
+        options = {"dtype": getattr(self.module, dtype), "device": f"cuda:{device}"}
+        if strides is None:
+            return self.module.empty(shape, **options)
+        return self.module.empty_strided(shape, strides, **options)
+
 
 _FRAMEWORKS = {
     "torch": (Torch, "torch"),
+    "cupy": (Cupy, "cupy"),
     "paddle": (Paddle, "paddle"),
     "jaxlib": (Jax, "jax.dlpack"),
 }

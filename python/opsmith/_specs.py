@@ -16,8 +16,11 @@ Spec: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 Result = TypeVar("Result")
 
 
-def compile(spec: Spec, target: str = "cpu") -> Kernel:
-    """Returns the fully optimised kernel for a spec, from the cache if it is there."""
+def compile(spec: Spec, target: str | None = None) -> Kernel:
+    """Returns the fully optimised kernel for a spec, from the cache if it is there.
+
+    With no target it runs on the CPU, or on the GPU that holds a call's arrays.
+    """
     return _with_json(spec, lambda text: _core.compile(text, target))
 
 

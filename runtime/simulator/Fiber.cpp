@@ -31,7 +31,7 @@ void Fiber::restart(void (*body)()) {
   // A function starts with a return address above a multiple of 16 bytes.
   *--top = nullptr;
   *--top = reinterpret_cast<void *>(body);
-  own = top - savedRegisters;
+  own = static_cast<void *>(top - savedRegisters);
 }
 
 /// Saves the registers that the x86-64 System V ABI has a callee preserve.
