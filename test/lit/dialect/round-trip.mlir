@@ -60,7 +60,7 @@ func.func @data_movement(%x: tensor<1x3x5xi16>, %at: tensor<1x3x5xi64>) {
 // CHECK-LABEL: func @forms
 // CHECK-SAME:    %[[N:[^:]+]]: index)
 // CHECK:      ops.access f16 in {{.*}} -> (d0 * 2 - d1)> offsets [-1] sizes [%[[N]]] strides [1] checks [3]
-// CHECK:      ops.reduce fma onto %{{.+}} over ["k"] of ["w", "k"] = [%[[N]], 3]
+// CHECK:      ops.reduce fma onto %{{.+}} ahead(%{{.+}}) over ["k"] of ["w", "k"] = [%[[N]], 3]
 // CHECK-SAME:   schedule<width = 8, order = ["k", "w"], task = {w = 64 : i64}, block = {k = 2 : i64},
 // CHECK-SAME:   registers = {w = 16 : i64}, lanes = ["w"], aligned = ["w"], toom_cook = {k = 3 : i64, w = 2 : i64},
 // CHECK-SAME:   staged = ["lhs", "out"], packed = true, pairs = true, split_borders = true,
@@ -73,7 +73,7 @@ func.func @forms(%buffer: memref<?xi16>, %n: index) {
       offsets [-1] sizes [%n] strides [1] checks [3] : memref<?xi16>
   %out = ops.access f16 in %buffer[%n] affine_map<(w, k) -> (w)>
       offsets [0] sizes [%n] strides [1] checks [0] : memref<?xi16>
-  ops.reduce fma onto %out over ["k"] of ["w", "k"] = [%n, 3] ins(%in, %in) outs(%out)
+  ops.reduce fma onto %out ahead(%in) over ["k"] of ["w", "k"] = [%n, 3] ins(%in, %in) outs(%out)
       schedule<nanoseconds = 90, width = 8, order = ["k", "w"], task = {w = 64}, block = {k = 2},
                registers = {w = 16}, lanes = ["w"], aligned = ["w"], toom_cook = {w = 2, k = 3},
                staged = ["lhs", "out"], packed = true, pairs = true, split_borders = true,

@@ -71,3 +71,19 @@ func.func @direct_rules_out_transforms(%a: memref<?xf32>, %c: memref<?xf32>)
 func.func @target_is_required() {
   return
 }
+
+// -----
+
+// No named target has the dot product, so this refusal is tested here.
+// expected-error @below {{pairs is set, but the last axis in order is not summed, with 2 in registers}}
+func.func @pairs_need_their_axis(%a: memref<?xi16>, %at: index) attributes {
+    ops.target = #ops.target<vector_bytes = 64, registers = 32, l1_bytes = 32768, l2_bytes = 1048576,
+                             l3_bytes = 33554432, cores = 2, bf16_dot = true>,
+    ops.schedules = [#ops.schedule<width = 16, pairs = true>]} {
+  %in = ops.access bf16 in %a[%at] affine_map<(k) -> (k)>
+      offsets [0] sizes [7] strides [1] checks [0] : memref<?xi16>
+  %out = ops.access bf16 in %a[%at] affine_map<(k) -> (0)>
+      offsets [7] sizes [8] strides [1] checks [0] : memref<?xi16>
+  ops.reduce fma over ["k"] of ["k"] = [7] ins(%in, %in) outs(%out)
+  return
+}

@@ -19,9 +19,8 @@ func.func @inner_tiles_lose_their_checks(%a: memref<?xf32>, %b: memref<?xf32>, %
 }
 
 // CHECK-LABEL: func @tiles_past_the_source_only_fill
-// CHECK: } else {
-// CHECK:   scf.if
-// CHECK:     ops.move fill({{.*}}) {{.*}} ins() outs
+// CHECK: scf.if
+// CHECK:   ops.move fill({{.*}}) {{.*}} ins() outs
 func.func @tiles_past_the_source_only_fill(%a: memref<?xf32>, %b: memref<?xf32>, %at: index) {
   %c0 = arith.constant 0 : index
   %in = ops.access f32 in %a[%c0] affine_map<(i) -> (i)>

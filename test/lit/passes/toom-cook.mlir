@@ -7,7 +7,8 @@
 // CHECK:       ops.table
 // CHECK:     ops.tasks
 // CHECK:       ops.table
-// CHECK:       ops.reduce fma over ["ci"] of ["point.{{.*}}"] = [4,
+// CHECK:       ops.reduce fma over ["place.{{.*}}"] = [{{.*}}4, 4]
+// CHECK:       ops.reduce fma {{.*}}over ["ci"] of
 // CHECK:       ops.table
 // CHECK-NOT: toom_cook
 func.func @two_positions_and_three_taps_take_four_products(%a: memref<?xf32>, %c: memref<?xf32>) {

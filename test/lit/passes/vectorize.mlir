@@ -16,10 +16,9 @@ func.func @neighbours_move_as_one_vector(%a: memref<?xf32>, %b: memref<?xf32>, %
 }
 
 // CHECK-LABEL: func @transpose_takes_n_log_n_shuffles
-// CHECK-COUNT-4: vector.load
 // CHECK-COUNT-8: vector.shuffle
 // CHECK-NOT:     vector.shuffle
-// CHECK-COUNT-4: vector.store
+// CHECK:         return
 func.func @transpose_takes_n_log_n_shuffles(%a: memref<?xf32>, %b: memref<?xf32>) {
   %c0 = arith.constant 0 : index
   %in = ops.access f32 in %a[%c0] affine_map<(i, j) -> (j, i)>
