@@ -8,4 +8,6 @@ target_precompile_headers(opsmith_pipeline REUSE_FROM opsmith_dialect)
 
 add_subdirectory(frontend)
 
+add_subdirectory(tune)
+
 add_subdirectory(api)

@@ -216,10 +216,15 @@ std::string emitStage(ModuleOp module, const Target &target,
   return print(module);
 }
 
+void scheduleKernel(ModuleOp module, const Target &target,
+                    const CompileOptions &options) {
+  Compilation(module, target, options).runThrough("schedule");
+}
+
 std::vector<ScheduleCandidate> listCandidates(ModuleOp module,
                                               const Target &target,
                                               const CompileOptions &options) {
-  Compilation(module, target, options).runThrough("schedule");
+  scheduleKernel(module, target, options);
   std::vector<ScheduleCandidate> candidates;
   for (auto [schedules, step, nanoseconds] : schedule::listAlternatives(
            module.lookupSymbol<func::FuncOp>("kernel"))) {
@@ -232,7 +237,7 @@ std::vector<ScheduleCandidate> listCandidates(ModuleOp module,
 
 std::string explainSchedule(ModuleOp module, const Target &target,
                             const CompileOptions &options) {
-  Compilation(module, target, options).runThrough("schedule");
+  scheduleKernel(module, target, options);
   return explainForms(module.lookupSymbol<func::FuncOp>("kernel"));
 }
 

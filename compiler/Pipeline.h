@@ -46,6 +46,10 @@ std::string emitStage(mlir::ModuleOp module, const Target &target,
 std::string explainSchedule(mlir::ModuleOp module, const Target &target,
                             const CompileOptions &options);
 
+/// Lowers the module as far as the stage `schedule`, and leaves it there.
+void scheduleKernel(mlir::ModuleOp module, const Target &target,
+                    const CompileOptions &options);
+
 /// A schedule that is worth timing. It differs in one step from the schedule
 /// that `options` gives.
 struct ScheduleCandidate {

@@ -12,7 +12,7 @@ endforeach()
 # A call's overhead counts, so this is not optimised for size.
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   core/Allocate.cpp core/ArrayKernel.cpp core/Arrays.cpp core/Dispatcher.cpp
-  core/Module.cpp core/Slots.cpp)
+  core/Module.cpp core/Slots.cpp core/Tune.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE opsmith)
 set_target_properties(_core PROPERTIES

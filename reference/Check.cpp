@@ -123,18 +123,28 @@ static std::vector<Verdict> judge(const Spec &spec, const Views &outputs,
   return verdicts;
 }
 
-std::vector<Verdict> check(const Spec &spec, const Views &inputs,
-                           const Views &outputs) {
+Check prepareCheck(const Spec &spec, const Views &inputs) {
+  auto against = [&](auto expected, auto compare) -> Check {
+    return
+        [&spec, expected = std::move(expected), compare](const Views &outputs) {
+          return judge(spec, outputs, expected, compare);
+        };
+  };
   auto withinBound = std::bind_front(compareNumbers, spec, inputs);
   switch (spec.op->family) {
   case OpFamily::Conv:
   case OpFamily::ConvTranspose:
-    return judge(spec, outputs, convolve(spec, inputs), withinBound);
+    return against(convolve(spec, inputs), withinBound);
   case OpFamily::Inception:
-    return judge(spec, outputs, runInception(spec, inputs), withinBound);
+    return against(runInception(spec, inputs), withinBound);
   default:
-    return judge(spec, outputs, moveData(spec, inputs), compareBits);
+    return against(moveData(spec, inputs), compareBits);
   }
+}
+
+std::vector<Verdict> check(const Spec &spec, const Views &inputs,
+                           const Views &outputs) {
+  return prepareCheck(spec, inputs)(outputs);
 }
 
 } // namespace opsmith::reference

@@ -29,6 +29,11 @@ struct Verdict {
 std::vector<Verdict> check(const Spec &spec, const Views &inputs,
                            const Views &outputs);
 
+/// The same for many sets of outputs, running the reference only once. `spec`
+/// and the inputs' data must outlive the result.
+using Check = std::function<std::vector<Verdict>(const Views &outputs)>;
+Check prepareCheck(const Spec &spec, const Views &inputs);
+
 /// The work that no kernel for a spec can avoid.
 struct Work {
   /// Of the direct method, two for each multiply-add.

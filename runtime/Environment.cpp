@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <string>
+#include <sys/auxv.h>
 
 namespace opsmith {
 
@@ -25,6 +26,32 @@ int64_t cacheLimitBytes() {
     return int64_t{megabytes} << 20;
   }();
   return bytes;
+}
+
+static std::filesystem::path findCacheFolder() {
+  // A program with more rights than its caller must not load the caller's code.
+  if (getauxval(AT_SECURE))
+    return {};
+  if (const char *chosen = std::getenv("OPSMITH_CACHE_DIR")) {
+    // The host may change its working folder later. An empty path stays empty.
+    std::error_code ignored;
+    return std::filesystem::absolute(chosen, ignored);
+  }
+  std::filesystem::path caches = readVariable("XDG_CACHE_HOME", "");
+  if (!caches.is_absolute())
+    caches = std::filesystem::path(readVariable("HOME", "")) / ".cache";
+  return caches.is_absolute() ? caches / "opsmith" : "";
+}
+
+const std::filesystem::path &cacheFolder() {
+  // Never destroyed, since other threads may still be compiling at exit.
+  static const auto *folder = new std::filesystem::path(findCacheFolder());
+  return *folder;
+}
+
+bool isDeterministic() {
+  static const bool isSet = readVariable("OPSMITH_DETERMINISTIC", "0") != "0";
+  return isSet;
 }
 
 bool isVerbose() {

@@ -1,7 +1,8 @@
 #include "runtime/KernelCache.h"
 
+#include "runtime/Log.h"
+
 #include <chrono>
-#include <cstdio>
 
 namespace opsmith {
 
@@ -12,13 +13,17 @@ static void report(const char *event, Clock::time_point start,
   if (label.empty())
     return;
   std::chrono::duration<double, std::milli> time = Clock::now() - start;
-  std::fprintf(stderr, "opsmith event=%s ms=%.3f bytes=%lld %s\n", event,
-               time.count(), static_cast<long long>(code.bytes), label.c_str());
+  logEvent(event,
+           "ms=" + std::to_string(time.count()) +
+               " bytes=" + std::to_string(code.bytes),
+           label);
 }
 
-KernelCache::Kernel KernelCache::get(const std::string &key,
-                                     const std::function<KernelCode()> &build,
-                                     const std::string &label) {
+KernelCache::Kernel
+KernelCache::get(const std::string &key,
+                 const std::function<KernelCode()> &build,
+                 const std::string &label,
+                 const std::function<std::optional<KernelCode>()> &fetch) {
   Clock::time_point start = Clock::now();
   std::unique_lock lock(mutex);
   auto hit = [&](Kernel kernel) {
@@ -39,8 +44,13 @@ KernelCache::Kernel KernelCache::get(const std::string &key,
     return hit(kernel);
   }
 
-  std::packaged_task<Kernel()> task(
-      [&] { return std::make_shared<const KernelCode>(build()); });
+  bool isFetched = false;
+  std::packaged_task<Kernel()> task([&] {
+    std::optional<KernelCode> code = fetch ? fetch() : std::nullopt;
+    isFetched = code.has_value();
+    return std::make_shared<const KernelCode>(code ? std::move(*code)
+                                                   : build());
+  });
   std::shared_future<Kernel> pending = task.get_future();
   building.emplace(key, pending);
   lock.unlock();
@@ -48,13 +58,13 @@ KernelCache::Kernel KernelCache::get(const std::string &key,
   lock.lock();
   building.erase(key);
   Kernel kernel = pending.get();
-  ++counters.compiles;
+  ++(isFetched ? counters.diskHits : counters.compiles);
   std::list<Entry> evicted =
       insert({key, label, kernel,
               kernel->bytes + std::ssize(key) + std::ssize(label)});
   lock.unlock();
 
-  report("compile", start, *kernel, label);
+  report(isFetched ? "disk_hit" : "compile", start, *kernel, label);
   for (const Entry &entry : evicted)
     report("evict", Clock::now(), *entry.kernel, entry.label);
   return kernel;
@@ -63,16 +73,29 @@ KernelCache::Kernel KernelCache::get(const std::string &key,
 std::list<KernelCache::Entry> KernelCache::insert(Entry entry) {
   std::list<Entry> evicted;
   counters.bytes += entry.bytes;
+  ++counters.kernels;
   entries.push_front(std::move(entry));
   index.emplace(entries.front().key, entries.begin());
   while (counters.bytes > limitBytes) {
-    counters.bytes -= entries.back().bytes;
     ++counters.evictions;
-    index.erase(entries.back().key);
-    evicted.splice(evicted.end(), entries, std::prev(entries.end()));
+    remove(std::prev(entries.end()), evicted);
   }
-  counters.kernels = std::ssize(entries);
   return evicted;
+}
+
+void KernelCache::remove(std::list<Entry>::iterator entry,
+                         std::list<Entry> &removed) {
+  counters.bytes -= entry->bytes;
+  --counters.kernels;
+  index.erase(entry->key);
+  removed.splice(removed.end(), entries, entry);
+}
+
+void KernelCache::forget(const std::string &key) {
+  std::list<Entry> removed;
+  std::scoped_lock lock(mutex);
+  if (auto found = index.find(key); found != index.end())
+    remove(found->second, removed);
 }
 
 CacheCounters KernelCache::getCounters() const {

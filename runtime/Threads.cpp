@@ -4,8 +4,10 @@
 #include <atomic>
 #include <dlfcn.h>
 #include <exception>
+#include <fstream>
 #include <mutex>
 #include <pthread.h>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -47,7 +49,27 @@ static constexpr int64_t pieceNanoseconds = 1000;
 
 /// A forked child has the pool's state but not its threads, and would hang.
 static bool isForkedChild = false;
+
+/// Linux flags a process from its fork until it starts another program.
+static bool wasForked() {
+  constexpr unsigned forkedWithoutExec = 0x40;
+  std::string status;
+  std::getline(std::ifstream("/proc/self/stat"), status, '\0');
+  // The flags are the seventh field after the program's name.
+  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  std::string skipped;
+  for (int field = 1; field < 7; ++field)
+    fields >> skipped;
+  unsigned flags = 0;
+  fields >> flags;
+  return flags & forkedWithoutExec;
+}
+
 [[gnu::constructor]] static void watchForForks() {
+  // The host may have used its pool and forked before it loaded this library.
+  isForkedChild = (dlsym(RTLD_DEFAULT, "GOMP_parallel") ||
+                   dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD)) &&
+                  wasForked();
   pthread_atfork(nullptr, nullptr, [] { isForkedChild = true; });
 }
 

@@ -122,6 +122,7 @@ BoundKernel::makeVariant(Tensors inputs, Tensors outputs,
 
 std::shared_ptr<const Variant> BoundKernel::findVariant(Tensors inputs,
                                                         Tensors outputs) const {
+  ForkGuard guard;
   std::unique_lock lock(mutex);
   auto found = std::ranges::find_if(recent, [&](const auto &variant) {
     return variant->fits(inputs, outputs);

@@ -21,6 +21,10 @@ public:
 
   const Target &getTarget() const { return target; }
   opsmith_input_use getUse(size_t input) const;
+  const DLTensor *findBound(size_t input) const {
+    return input < bound.size() && bound[input] ? &bound[input]->get()
+                                                : nullptr;
+  }
 
   void getOutputShapes(const DLTensor *const *inputs,
                        int64_t *const *shapes) const;

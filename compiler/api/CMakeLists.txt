@@ -2,10 +2,13 @@ add_library(opsmith SHARED
   BoundKernel.cpp Checks.cpp Handles.cpp KernelApi.cpp Layout.cpp Measure.cpp
   MeasureApi.cpp Problem.cpp SpecApi.cpp TensorApi.cpp Variant.cpp)
 target_sources(opsmith PRIVATE GpuApi.cpp GpuRunner.cpp GpuTensors.cpp)
+target_sources(opsmith PRIVATE
+  CacheApi.cpp StoredKernel.cpp TuneApi.cpp Workload.cpp)
 add_library(opsmith::opsmith ALIAS opsmith)
 target_include_directories(opsmith PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(opsmith PRIVATE
-  opsmith_frontend opsmith_pipeline opsmith_reference opsmith_runtime)
+  opsmith_frontend opsmith_pipeline opsmith_reference opsmith_runtime
+  opsmith_tune)
 
 # The precompiled header is valid only for the flags it was built with.
 target_precompile_headers(opsmith REUSE_FROM opsmith_dialect)

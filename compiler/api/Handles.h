@@ -53,6 +53,7 @@ T *nonNull(T *pointer, const char *argument) {
 template <typename Result, typename Make>
 opsmith_status produce(Result *result, const Make &make) noexcept {
   return guard([&] {
+    ForkGuard noFork;
     nonNull(result, "result");
     *result = make();
   });

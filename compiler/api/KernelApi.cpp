@@ -60,6 +60,11 @@ opsmith_input_use opsmith_kernel_input_use(const opsmith_kernel *kernel,
                                                : OPSMITH_INPUT_OPTIONAL;
 }
 
+const DLTensor *opsmith_kernel_bound_input(const opsmith_kernel *kernel,
+                                           size_t position) {
+  return kernel->kernel.findBound(position);
+}
+
 opsmith_status opsmith_kernel_output_shapes(const opsmith_kernel *kernel,
                                             const DLTensor *const *inputs,
                                             int64_t *const *shapes) {
@@ -86,7 +91,8 @@ opsmith_status opsmith_get_cache_info(opsmith_cache_info *info) {
                               .evictions = counters.evictions,
                               .kernels = counters.kernels,
                               .bytes = counters.bytes,
-                              .limit_bytes = cacheLimitBytes()};
+                              .limit_bytes = cacheLimitBytes(),
+                              .disk_hits = counters.diskHits};
   });
 }
 

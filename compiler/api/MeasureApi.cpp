@@ -1,4 +1,6 @@
 // The C functions that check results and measure speed.
+#include "compiler/api/MeasureApi.h"
+
 #include "compiler/api/Handles.h"
 #include "compiler/api/Measure.h"
 #include "reference/Reference.h"
@@ -10,20 +12,43 @@
 
 using namespace opsmith;
 
-static const Problem &staticProblemOf(const opsmith_spec *spec) {
-  const Problem &problem = problemOf(spec);
-  for (const InputSpec &input : problem.getSpec().inputs)
+void opsmith::checkStatic(const Spec &spec) {
+  for (const InputSpec &input : spec.inputs)
     if (std::ranges::count(input.shape, openExtent) != 0)
       refuseArray(input, "has the shape ", formatList(input.shape),
                   ", but its -1 extents must be filled in first");
-  return problem;
 }
 
-/// Inputs and outputs alike have only constant extents here.
-static reference::View viewOf(const Operand &operand, const DLTensor *tensor) {
+void opsmith::checkSeconds(double seconds) {
+  if (!std::isfinite(seconds) || seconds < 0)
+    refuse("seconds is ", seconds, ", but must be finite and not negative");
+}
+
+reference::View opsmith::viewOf(const Operand &operand,
+                                const DLTensor *tensor) {
   checkData(operand, checkInput(operand, tensor, /*extents=*/nullptr));
   return {reinterpret_cast<void *>(addressOf(*tensor)), operand.dtype,
           operand.staticShape(), stridesOf(*tensor)};
+}
+
+double opsmith::timeKernel(const BoundKernel &bound,
+                           const DLTensor *const *inputs,
+                           const DLTensor *const *outputs, double seconds) {
+  if (!bound.getTarget().usesDriver())
+    return measureMedian([&] { bound.call(inputs, outputs); }, seconds);
+  // Enough launches to hide the wait that follows them.
+  constexpr int launches = 16;
+  double batch = 0;
+  auto time = [&](const std::function<void(int)> &run) {
+    batch = measureMedian([&] { run(launches); }, seconds);
+  };
+  bound.call(inputs, outputs, {.time = time});
+  return batch / launches;
+}
+
+static const Problem &staticProblemOf(const opsmith_spec *spec) {
+  checkStatic(problemOf(spec).getSpec());
+  return problemOf(spec);
 }
 
 opsmith_status opsmith_fill_random(const opsmith_spec *spec, size_t position,
@@ -74,21 +99,11 @@ opsmith_status opsmith_kernel_time(const opsmith_kernel *kernel,
                                    const DLTensor *const *outputs,
                                    double seconds, double *median) {
   return produce(median, [&] {
-    if (!std::isfinite(seconds) || seconds < 0)
-      refuse("seconds is ", seconds, ", but must be finite and not negative");
+    checkSeconds(seconds);
     const BoundKernel &bound = kernelOf(kernel);
     nonNull(inputs, "inputs");
     nonNull(outputs, "outputs");
-    if (!bound.getTarget().usesDriver())
-      return measureMedian([&] { bound.call(inputs, outputs); }, seconds);
-    // Enough launches to hide the wait that follows them.
-    constexpr int launches = 16;
-    double batch = 0;
-    auto time = [&](const std::function<void(int)> &run) {
-      batch = measureMedian([&] { run(launches); }, seconds);
-    };
-    bound.call(inputs, outputs, {.time = time});
-    return batch / launches;
+    return timeKernel(bound, inputs, outputs, seconds);
   });
 }
 

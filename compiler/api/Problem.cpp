@@ -1,20 +1,14 @@
 #include "compiler/api/Problem.h"
 
-#include "compiler/frontend/Build.h"
+#include "compiler/api/StoredKernel.h"
 #include "compiler/frontend/Wording.h"
+#include "compiler/tune/Records.h"
 #include "runtime/Environment.h"
 
 namespace opsmith {
 
-/// Calls `use` on a fresh module of `spec`, which dies before its context.
-template <typename Use>
-static auto withModule(const Spec &spec, const Use &use) {
-  std::shared_ptr<mlir::MLIRContext> context = borrowContext();
-  BuiltKernel built = buildKernel(spec, *context);
-  return use(built);
-}
-
-Problem::Problem(Spec accepted) : spec(std::move(accepted)) {
+Problem::Problem(Spec accepted, Caching caching)
+    : spec(std::move(accepted)), caching(caching) {
   withModule(spec, [&](BuiltKernel &built) {
     signature = std::move(built.signature);
     llvm::raw_string_ostream stream(key);
@@ -26,32 +20,71 @@ Problem::Problem(Spec accepted) : spec(std::move(accepted)) {
   });
 }
 
-KernelCache::Kernel Problem::compile(const Target &target) const {
-  auto build = [&] {
-    return loadKernel(withModule(spec, [&](BuiltKernel &built) {
-      return compileKernel(*built.module, target, spec.options);
-    }));
+std::string Problem::getKey(const Target &target) const {
+  return target.key + '\n' + key;
+}
+
+std::string Problem::getLabel(const Target &target) const {
+  return isVerbose() ? "target=" + target.name + " spec=" + toJson(spec) : "";
+}
+
+template <typename Lower>
+auto Problem::lowerTuned(const Target &target, const std::string &tuned,
+                         const Lower &lower) const {
+  auto lowerWith = [&](const std::string &schedule) {
+    CompileOptions options = spec.options;
+    options.schedule = schedule;
+    return withModule(spec, [&](BuiltKernel &built) {
+      return lower(*built.module, options);
+    });
   };
-  std::string label;
-  if (isVerbose())
-    label = "target=" + target.name + " spec=" + toJson(spec);
-  return getKernelCache().get(target.key + '\n' + key, build, label);
+  try {
+    if (!tuned.empty())
+      return lowerWith(tuned);
+  } catch (const std::exception &error) {
+    tune::logIgnoredRecord(getKey(target), error, getLabel(target));
+  }
+  return lowerWith(spec.options.schedule);
+}
+
+KernelCache::Kernel Problem::compile(const Target &target) const {
+  ForkGuard guard;
+  auto lower = [&](mlir::ModuleOp module, const CompileOptions &options) {
+    return compileKernel(module, target, options);
+  };
+  if (caching == Caching::Off)
+    return std::make_shared<KernelCode>(
+        loadKernel(lowerTuned(target, "", lower)));
+
+  std::string wholeKey = getKey(target), label = getLabel(target);
+  std::optional<StoredKernel> stored;
+  auto fetch = [&] {
+    std::optional<KernelImage> image = stored.emplace(wholeKey, label).read();
+    return image ? std::optional(loadKernel(*image)) : std::nullopt;
+  };
+  auto build = [&] {
+    KernelImage image = lowerTuned(target, stored->getSchedule(), lower);
+    stored->write(image);
+    return loadKernel(image);
+  };
+  return getKernelCache().get(wholeKey, build, label, fetch);
 }
 
 std::string Problem::emit(
     const Target &target, std::string_view stage,
     std::function<void(std::string_view, std::string_view)> afterPass) const {
-  CompileOptions options = spec.options;
-  options.afterPass = std::move(afterPass);
-  return withModule(spec, [&](BuiltKernel &built) {
-    return emitStage(*built.module, target, options, stage);
-  });
+  return lowerTuned(target, findTunedSchedule(getKey(target), getLabel(target)),
+                    [&](mlir::ModuleOp module, CompileOptions options) {
+                      options.afterPass = afterPass;
+                      return emitStage(module, target, options, stage);
+                    });
 }
 
 std::string Problem::explain(const Target &target) const {
-  return withModule(spec, [&](BuiltKernel &built) {
-    return explainSchedule(*built.module, target, spec.options);
-  });
+  return lowerTuned(target, findTunedSchedule(getKey(target), getLabel(target)),
+                    [&](mlir::ModuleOp module, const CompileOptions &options) {
+                      return explainSchedule(module, target, options);
+                    });
 }
 
 KernelCache &getKernelCache() {

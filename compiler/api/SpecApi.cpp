@@ -83,6 +83,11 @@ opsmith_status opsmith_spec_with_schedule(const opsmith_spec *spec,
   });
 }
 
+opsmith_status opsmith_spec_json(const opsmith_spec *spec, opsmith_text *json) {
+  return produce(json,
+                 [&] { return makeText(toJson(problemOf(spec).getSpec())); });
+}
+
 void opsmith_spec_free(opsmith_spec *spec) { delete spec; }
 
 const char *opsmith_spec_name(const opsmith_spec *spec) {

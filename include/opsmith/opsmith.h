@@ -82,6 +82,9 @@ opsmith_status opsmith_spec_with_schedule(const opsmith_spec *spec,
                                           const char *schedule,
                                           opsmith_spec **result);
 
+/** One line that parses as the same spec. */
+opsmith_status opsmith_spec_json(const opsmith_spec *spec, opsmith_text *json);
+
 void opsmith_spec_free(opsmith_spec *spec);
 
 /** One tensor of a spec. Its pointers live as long as the spec's handle. */
@@ -161,6 +164,12 @@ typedef enum opsmith_input_use {
 opsmith_input_use opsmith_kernel_input_use(const opsmith_kernel *kernel,
                                            size_t position);
 
+/** The kernel's own copy of an input, or NULL if that is not bound. Borrowed
+ * until the kernel is freed, and not to be written. Its data is NULL if the
+ * input only lends its shape. */
+const DLTensor *opsmith_kernel_bound_input(const opsmith_kernel *kernel,
+                                           size_t position);
+
 /** Writes to `shapes[i]`, which has room for its rank, the shape that output i
  * has in a call with these inputs. Needed only if the spec has a -1. */
 opsmith_status opsmith_kernel_output_shapes(const opsmith_kernel *kernel,
@@ -211,9 +220,26 @@ typedef struct opsmith_cache_info {
   int64_t hits, compiles, evictions;
   int64_t kernels, bytes; /**< Held now. */
   int64_t limit_bytes;
+  int64_t disk_hits; /**< Counted in neither `hits` nor `compiles`. */
 } opsmith_cache_info;
 
 opsmith_status opsmith_get_cache_info(opsmith_cache_info *info);
+
+typedef struct opsmith_disk_cache_info {
+  const char *folder; /**< Empty if there is no cache on disk. */
+  int64_t kernels, bytes, limit_bytes;
+  int64_t records; /**< Of the tuner. They do not count toward the limit. */
+} opsmith_disk_cache_info;
+
+/** Fails, with the reason, if the folder is one that compiles cannot use. */
+opsmith_status opsmith_get_disk_cache_info(opsmith_disk_cache_info *info);
+
+/** Removes the kernels on disk and counts them. Every other file stays. */
+opsmith_status opsmith_clear_disk_cache(int64_t *kernels);
+
+/** Says whether later compiles in this process read and write kernels on disk,
+ * as they do at first. Tuning records are read either way. */
+void opsmith_use_disk_cache(bool use);
 
 /** The threads that a large call from this thread would use. */
 opsmith_status opsmith_get_thread_count(int32_t *count);
@@ -272,6 +298,30 @@ typedef struct opsmith_floor {
 /** Takes some tens of milliseconds, and wants an idle machine. */
 opsmith_status opsmith_measure_floor(const opsmith_spec *spec,
                                      const char *target, opsmith_floor *floor);
+
+/* Tuning */
+
+typedef struct opsmith_tune_progress {
+  double seconds;                        /**< Spent so far. */
+  int64_t timed;                         /**< Schedules. */
+  double untuned_seconds, tuned_seconds; /**< Of a call, roughly. */
+} opsmith_tune_progress;
+
+typedef struct opsmith_tune_options {
+  double seconds; /**< To search for. */
+  /** If the spec has a -1: the same with the extents to time. Else NULL. */
+  const opsmith_spec *example;
+  /** May be NULL. Is called between timings, on the caller's thread. If it
+   * returns false, the search ends as if its time were up. */
+  bool (*observer)(void *context, const opsmith_tune_progress *progress);
+  void *context;
+} opsmith_tune_options;
+
+/** Searches for the fastest schedule, and stores it for later compiles. `json`
+ * is a report with the fields that docs/tuning.md lists. */
+opsmith_status opsmith_tune(const opsmith_spec *spec, const char *target,
+                            const opsmith_tune_options *options,
+                            opsmith_text *json);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

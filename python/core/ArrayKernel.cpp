@@ -22,6 +22,14 @@ static bool hasOpenExtent(const opsmith_tensor_info *info) {
   return std::ranges::count(std::span(info->shape, info->rank), -1) != 0;
 }
 
+/// Keeps whatever the memory of a new, dense array held out of a pickle.
+static void clear(const DLTensor &tensor) {
+  int64_t bytes = tensor.dtype.bits / 8;
+  for (int64_t extent : std::span(tensor.shape, tensor.ndim))
+    bytes *= extent;
+  std::fill_n(static_cast<char *>(tensor.data) + tensor.byte_offset, bytes, 0);
+}
+
 ArrayKernel::ArrayKernel(Kernel compiled, Home boundHome)
     : kernel(std::move(compiled)),
       inputSlots(kernel.spec().inputs(), Access::Read),
@@ -55,6 +63,25 @@ ArrayKernel ArrayKernel::bind(const nb::kwargs &inputs) const {
   const Kernel &parent = kernelFor(home).kernel;
   void *stream = home.currentStream();
   return {withoutGil([&] { return parent.bind(named, stream); }), home};
+}
+
+nb::dict ArrayKernel::copyBoundInputs() const {
+  if (boundHome.isOnGpu())
+    refuse("the kernel has inputs bound on a GPU, which cannot be pickled; "
+           "pickle it unbound");
+  return inputSlots.toDict([&](size_t position) -> nb::object {
+    const DLTensor *bound = opsmith_kernel_bound_input(kernel.get(), position);
+    if (!bound)
+      return nb::none();
+    Array copy(
+        boundHome,
+        {.dtype = bound->dtype, .rank = bound->ndim, .shape = bound->shape});
+    if (bound->data)
+      throwOnError(opsmith_tensor_copy(bound, copy.get()));
+    else
+      clear(*copy.get());
+    return copy.toPython();
+  });
 }
 
 Home ArrayKernel::homeOf(std::span<const Array> inputs) const {

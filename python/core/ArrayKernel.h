@@ -20,6 +20,10 @@ public:
   /// Takes a view of every input in order, and returns one array or a tuple.
   nb::object callInOrder(std::span<const Array> inputs, nb::handle out) const;
 
+  /// As `bind` takes them, with None for those that are not bound.
+  nb::dict copyBoundInputs() const;
+
+  bool hasFixedTarget() const { return !followsArrays; }
   const Kernel &get() const { return kernel; }
 
 private:

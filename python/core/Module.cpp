@@ -1,6 +1,8 @@
 // The module `opsmith._core`. Its types are in _core.pyi.
 #include "python/core/Dispatcher.h"
+#include "python/core/Tune.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -71,6 +73,7 @@ static nb::dict cacheInfo() {
   auto info = resultOf<opsmith_cache_info>(opsmith_get_cache_info);
   nb::dict result;
   result["hits"] = info.hits + Dispatcher::hits;
+  result["disk_hits"] = info.disk_hits;
   result["compiles"] = info.compiles;
   result["evictions"] = info.evictions;
   result["kernels"] = info.kernels;
@@ -115,6 +118,16 @@ static std::string represent(const ArrayKernel &kernel) {
          targetOf(kernel) + ">";
 }
 
+/// A pickle holds no code, so it loads on any machine and in any build.
+static nb::tuple reduce(const ArrayKernel &kernel) {
+  return nb::make_tuple(
+      nb::module_::import_("opsmith._specs").attr("unpickle_kernel"),
+      nb::make_tuple(textOf(opsmith_spec_json, kernel.get().spec().get()),
+                     kernel.hasFixedTarget() ? nb::cast(targetOf(kernel))
+                                             : nb::none(),
+                     kernel.copyBoundInputs()));
+}
+
 /// A type slot, since a bound `__call__` would copy the keywords twice, which
 /// is a quarter of a tiny call.
 static PyObject *callKernel(PyObject *self, PyObject *positional,
@@ -155,6 +168,7 @@ static void defineKernel(nb::module_ &module) {
            "Returns the direct method's FLOPs, and the bytes that must move.")
       .def_prop_ro("target", targetOf, "The target that it was compiled for.")
       .def("__repr__", represent)
+      .def("__reduce__", reduce)
       .attr("__module__") = "opsmith";
 }
 
@@ -182,8 +196,15 @@ NB_MODULE(_core, module) {
              "Waits for the GPUs that kernels have used, and raises the errors "
              "of their work.");
   module.def("shapes", shapes);
+  module.def(
+      "tune",
+      [](const nb::bytes &json, const std::string &target, double seconds,
+         const Shapes &example, nb::handle progress) {
+        return tune(parse(json), target, seconds, example, progress);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("cache_info", cacheInfo,
-             "Counts the kernel cache's hits, compiles and evictions, and the "
-             "kernels and bytes that it holds.");
+             "Counts the kernel cache's hits, disk hits, compiles and "
+             "evictions, and the kernels and bytes that it holds.");
   module.def("ops_json", [] { return textOf(opsmith_ops_json); });
 }

@@ -13,8 +13,17 @@ Or compile a spec, and bind its weights once:
 from opsmith import _core, _ops
 from opsmith._core import Error, Kernel, cache_info, synchronize
 from opsmith._ops import *  # noqa: F403
-from opsmith._specs import Spec, compile, shapes
+from opsmith._specs import Spec, compile, shapes, tune
 
 __version__: str = _core.version
-__all__ = ["Error", "Kernel", "Spec", "cache_info", "compile", "shapes", "synchronize"]
+__all__ = [
+    "Error",
+    "Kernel",
+    "Spec",
+    "cache_info",
+    "compile",
+    "shapes",
+    "synchronize",
+    "tune",
+]
 __all__ += _ops.__all__

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import math
 import os
+import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -30,6 +32,49 @@ def shapes(spec: Spec) -> dict[str, Any]:
     It checks the spec, and compiles nothing.
     """
     return _with_json(spec, _core.shapes)
+
+
+def tune(
+    spec: Spec,
+    seconds: float = 10,
+    target: str = "cpu",
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    progress: Callable[[dict[str, float]], object] | None = None,
+) -> dict[str, Any]:
+    """Searches for the fastest schedule, and stores it for later compiles.
+
+    `shapes` gives the extents to time for inputs with a -1. `progress` is called
+    between timings; without it, a terminal shows a line. Returns a report with
+    `untuned_seconds`, `tuned_seconds`, `schedule` and the path of the `record`.
+    """
+    example = _plain(shapes or {}, "shapes")
+    shows_line = progress is None and sys.stderr is not None and sys.stderr.isatty()
+
+    def show(now: dict[str, float]) -> None:
+        gain = now["untuned_seconds"] / now["tuned_seconds"]
+        line = f"{now['seconds']:.1f} of {seconds:g} s, {now['timed']} schedules"
+        print(f"\r\033[Ktuning: {line}, {gain:.2f}x", end="", file=sys.stderr)
+
+    def search(text: bytes) -> str:
+        observer = show if shows_line else progress
+        return _core.tune(text, target, seconds, example, observer)
+
+    try:
+        report: dict[str, Any] = json.loads(_with_json(spec, search))
+    finally:
+        if shows_line:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+    if report["record"] is None:
+        warnings.warn(f"no record was stored: {report['not_stored']}", stacklevel=2)
+    return report
+
+
+def unpickle_kernel(spec: str, target: str | None, bound: dict[str, Any]) -> Kernel:
+    """Stored pickles name this function, so its name and arguments must stay."""
+    kernel = compile(spec, target)
+    # Binding fixes the target, so a kernel without one has nothing bound.
+    return kernel if target is None else kernel.bind(**bound)
 
 
 def dispatcher(

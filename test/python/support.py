@@ -1,6 +1,11 @@
-"""A small layer, and its result by NumPy alone."""
+"""A small layer, its result by NumPy alone, and a way to run fresh processes."""
 
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 
@@ -32,3 +37,29 @@ def layer_result(x=X, w=W):
     """With the stride equal to the filter's size, each pixel fills its own block."""
     blocks = np.einsum("nchw,coij->nohiwj", x, w)
     return blocks.reshape(len(x), w.shape[1], 2 * x.shape[2], 2 * x.shape[3])
+
+
+def start(script, **variables):
+    """Starts a fresh Python that has this module's names and opsmith on its path."""
+    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    variables = {name: str(value) for name, value in variables.items()}
+    return subprocess.Popen(
+        [sys.executable, "-c", "from support import *\n" + dedent(script)],
+        env=os.environ | {"PYTHONPATH": path} | variables,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    """Returns what a process that `start` made printed as JSON. A hang fails."""
+    try:
+        output, _ = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    assert process.returncode == 0
+    return json.loads(output or "null")
+
+
+def run(script, **variables):
+    return finish(start(script, **variables))

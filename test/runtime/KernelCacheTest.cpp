@@ -40,6 +40,21 @@ TEST(KernelCache, FreesEvictedCodeOnlyOnceItIsUnused) {
   EXPECT_TRUE(memory.expired());
 }
 
+TEST(KernelCache, BuildsOnlyWhatItCannotFetch) {
+  KernelCache cache(roomForTwo);
+  cache.get("a", buildCode, {}, [] { return std::nullopt; });
+  cache.get("b", nullptr, {}, buildCode);
+  cache.get("b", nullptr);
+  cache.forget("b");
+  EXPECT_EQ(cache.getCounters().kernels, 1);
+  cache.get("b", nullptr, {}, buildCode);
+
+  CacheCounters counters = cache.getCounters();
+  EXPECT_EQ(counters.compiles, 1);
+  EXPECT_EQ(counters.diskHits, 2);
+  EXPECT_EQ(counters.hits, 1);
+}
+
 TEST(KernelCache, ForgetsAFailure) {
   KernelCache cache(roomForTwo);
   auto fail = []() -> KernelCode { throw std::length_error("no kernel"); };

@@ -89,6 +89,8 @@ static bool passesCheck(const Trial &trial) {
 
 Outcome bench(const Options &options) {
   std::vector<SourcedSpec> specs = loadSpecs(options);
+  // Loading a kernel must not pass for compiling it.
+  opsmith_use_disk_cache(false);
   Table table(specs);
   if (!options.json)
     table.printHeading();

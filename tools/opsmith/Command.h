@@ -22,15 +22,17 @@ struct Options {
   /// Each is TENSOR=VALUE.
   std::vector<std::string> shapes, inputs, outputs;
   std::string target = "cpu", schedule;
-  std::string stage, outputPath, op;
+  std::string stage, outputPath, op, cacheAction;
   uint64_t seed = 0;
-  double seconds = 0.2;
+  double seconds = 0.2, tuneSeconds = 10;
   bool check = false, noCheck = false, unbound = false, json = false,
        printAfterAll = false, stats = false;
 };
 
 Outcome run(const Options &options);
 Outcome bench(const Options &options);
+Outcome tune(const Options &options);
+Outcome cache(const Options &options);
 Outcome compile(const Options &options);
 Outcome shapes(const Options &options);
 Outcome explain(const Options &options);

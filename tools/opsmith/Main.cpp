@@ -21,6 +21,8 @@ public:
     addShapes();
     addExplain();
     addBench();
+    addTune();
+    addCache();
     addOps();
   }
 
@@ -125,6 +127,25 @@ private:
     command.add_flag("--unbound", options.unbound,
                      "Pass constant inputs in each call");
     command.add_flag("--json", options.json, "Print JSON");
+  }
+
+  void addTune() {
+    CLI::App &command =
+        add("tune", tune, "Search for a faster schedule, and store it");
+    addSpecsAndTarget(command);
+    command.remove_option(command.get_option("--schedule"));
+    command
+        .add_option("--seconds", options.tuneSeconds, "To search for each spec")
+        ->capture_default_str();
+    command.add_flag("--json", options.json, "Print JSON");
+  }
+
+  void addCache() {
+    add("cache", cache, "Describe or clear the kernels on disk")
+        .add_option("ACTION", options.cacheAction,
+                    "clear keeps the tuning records")
+        ->check(CLI::IsMember({"info", "clear"}))
+        ->required();
   }
 
   void addOps() {

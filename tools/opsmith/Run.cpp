@@ -69,16 +69,23 @@ static Outcome checkAndTime(const Trial &trial, std::string_view target) {
   return Outcome::Success;
 }
 
+static int64_t countDiskHits() {
+  return resultOf<opsmith_cache_info>(opsmith_get_cache_info).disk_hits;
+}
+
 static Outcome runOne(const OpSpec &spec, const Options &options) {
   auto sources = parseAssignments("--input", options.inputs, spec.inputs());
   auto results = parseAssignments("--output", options.outputs, spec.outputs());
   checkDistinct(pathsOf(sources, options.specPaths), pathsOf(results));
 
+  int64_t diskHits = countDiskHits();
   Trial trial(spec, options, readInputs(spec, sources));
+  bool isFromDisk = countDiskHits() > diskHits;
   for (const Assignment &result : results)
     writeNpy(result.value, trial.getOutput(result.position));
 
-  std::cout << spec.name() << ": " << spec.op() << " compiled for "
+  std::cout << spec.name() << ": " << spec.op()
+            << (isFromDisk ? " loaded for " : " compiled for ")
             << options.target << " in "
             << formatSeconds(trial.getCompileSeconds()) << '\n';
   for (const opsmith_tensor_info *output : trial.getSpec().outputs())

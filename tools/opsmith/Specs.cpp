@@ -124,4 +124,11 @@ const opsmith_tensor_info *findOpenInput(const OpSpec &spec) {
   return nullptr;
 }
 
+void checkFilled(const OpSpec &spec) {
+  if (const opsmith_tensor_info *open = findOpenInput(spec))
+    refuse(std::string(open->name) + " has the shape [" + join(shapeOf(*open)) +
+           "], but running needs every extent; give them with --shape " +
+           open->name + "=...");
+}
+
 } // namespace opsmith::command

@@ -27,6 +27,9 @@ OpSpec applyShapes(const OpSpec &spec, const Options &options);
 /// Returns the first input that has a -1 extent, or null.
 const opsmith_tensor_info *findOpenInput(const OpSpec &spec);
 
+/// Refuses a spec that has one.
+void checkFilled(const OpSpec &spec);
+
 /// The parts of the TENSOR=VALUE that follows a flag.
 struct Assignment {
   Assignment(const char *flag, const std::string &text, const TensorList &list);

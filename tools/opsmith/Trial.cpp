@@ -41,10 +41,7 @@ static OpSpec fillShapes(const OpSpec &spec, const Options &options,
   for (size_t i = 0; i < given.size(); ++i)
     named.emplace_back(spec.inputs()[i]->name, given[i].get());
   OpSpec filled = applyShapes(spec, options).withShapes(named);
-  if (const opsmith_tensor_info *open = findOpenInput(filled))
-    refuse(std::string(open->name) + " has the shape [" + join(shapeOf(*open)) +
-           "], but running needs every extent; give them with --shape " +
-           open->name + "=...");
+  checkFilled(filled);
   return filled;
 }
 

@@ -1,0 +1,38 @@
+#include "compiler/api/StoredKernel.h"
+
+#include "compiler/frontend/Wording.h"
+#include "compiler/tune/Records.h"
+#include "runtime/BuildId.h"
+#include "runtime/Environment.h"
+
+#include <atomic>
+
+namespace opsmith {
+
+static std::atomic<bool> isDiskWanted = true;
+
+static bool usesDisk() { return isDiskWanted && !cacheFolder().empty(); }
+
+DiskCache getDiskCache() { return {cacheFolder(), cacheLimitBytes()}; }
+
+void useDiskCache(bool isUsed) { isDiskWanted = isUsed; }
+
+std::string findTunedSchedule(const std::string &key,
+                              const std::string &label) {
+  return isDeterministic() ? "" : tune::readRecord(key, label);
+}
+
+StoredKernel::StoredKernel(const std::string &key, std::string ownLabel)
+    : label(std::move(ownLabel)), schedule(findTunedSchedule(key, label)),
+      diskKey(concat(getBuildId(), schedule.size(), ' ', schedule, key)) {}
+
+std::optional<KernelImage> StoredKernel::read() const {
+  return usesDisk() ? getDiskCache().find(diskKey, label) : std::nullopt;
+}
+
+void StoredKernel::write(const KernelImage &image) const {
+  if (usesDisk())
+    getDiskCache().store(diskKey, image, label);
+}
+
+} // namespace opsmith
