@@ -12,6 +12,12 @@ namespace opsmith::test {
 class Dice {
 public:
   explicit Dice(uint64_t seed) : engine(seed) {}
+  /// Each `topic` gets choices of its own from a seed.
+  Dice(uint64_t seed, std::string_view topic) {
+    for (char letter : topic)
+      seed = seed * 131 + letter;
+    engine.seed(seed);
+  }
 
   /// Both ends are included.
   int64_t between(int64_t least, int64_t most) {
@@ -39,5 +45,16 @@ public:
 private:
   std::mt19937_64 engine;
 };
+
+/// The seeds from 1 to `usualCount`. OPSMITH_TEST_SEEDS=N makes that N, and
+/// OPSMITH_TEST_SEED=S gives seed S alone.
+inline std::vector<uint64_t> listSeeds(uint64_t usualCount) {
+  if (const char *only = std::getenv("OPSMITH_TEST_SEED"))
+    return {std::stoull(only)};
+  const char *count = std::getenv("OPSMITH_TEST_SEEDS");
+  std::vector<uint64_t> seeds(count ? std::stoull(count) : usualCount);
+  std::iota(seeds.begin(), seeds.end(), 1);
+  return seeds;
+}
 
 } // namespace opsmith::test

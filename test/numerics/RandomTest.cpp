@@ -1,7 +1,4 @@
 // Seeded random specs of every op, in random layouts, against the reference.
-//
-// OPSMITH_TEST_SEEDS=N runs N seeds for each op and target, and
-// OPSMITH_TEST_SEED=S runs seed S alone.
 #include "opsmith/opsmith.hpp"
 #include "test/numerics/RandomSpec.h"
 #include "test/numerics/TargetTest.h"
@@ -38,22 +35,6 @@ static void pickLayouts(Spec &spec, Dice &dice) {
                                       tensors == &checked.inputs(), dice));
 }
 
-static bool isParameter(const InputSpec &input) {
-  return input.slot == "Filter" || input.slot == "Bias";
-}
-
-static Spec withOpenExtents(Spec spec, Dice &dice) {
-  bool isArithmetic = spec.findInput("Input");
-  for (InputSpec &input : spec.inputs) {
-    size_t channelAxis = spec.isChannelsLast() ? input.shape.size() - 1 : 1;
-    for (size_t axis = 0; axis < input.shape.size(); ++axis)
-      if (!isParameter(input) && !(isArithmetic && axis == channelAxis) &&
-          dice.oneIn(2))
-        input.shape[axis] = openExtent;
-  }
-  return spec;
-}
-
 static Spec withDenseTensors(Spec spec) {
   for (InputSpec &input : spec.inputs)
     input.strides.reset();
@@ -83,10 +64,7 @@ static void scatterIndices(Trial &trial, int64_t rarity) {
 static Trial randomTrial(const OpInfo &op, const std::string &target,
                          uint64_t seed) {
   // Each op and target gets specs of its own from a seed.
-  uint64_t state = seed;
-  for (char letter : std::string(op.name) + target)
-    state = state * 131 + letter;
-  Dice dice(state);
+  Dice dice(seed, std::string(op.name) + target);
 
   Trial trial{.spec = randomSpec(op, dice), .target = target, .seed = seed};
   bool isStrided = dice.oneIn(3);
@@ -106,18 +84,10 @@ static Trial randomTrial(const OpInfo &op, const std::string &target,
   return trial;
 }
 
-static uint64_t fromEnvironment(const char *name, uint64_t absent) {
-  const char *text = std::getenv(name);
-  return text ? std::stoull(text) : absent;
-}
-
 using Random = TargetTest;
 
 TEST_P(Random, MatchesTheReference) {
-  uint64_t only = fromEnvironment("OPSMITH_TEST_SEED", 0);
-  uint64_t count =
-      fromEnvironment("OPSMITH_TEST_SEEDS", target() == "cpu" ? 10 : 3);
-  for (uint64_t seed = only ? only : 1; seed <= (only ? only : count); ++seed)
+  for (uint64_t seed : listSeeds(target() == "cpu" ? 10 : 3))
     runTrial(randomTrial(findOp(subject()), target(), seed));
 }
 

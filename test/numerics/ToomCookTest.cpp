@@ -1,0 +1,223 @@
+// Toom-Cook is on by default, so it must keep the promises of the direct sum.
+#include "test/numerics/RandomSpec.h"
+#include "test/numerics/Schedules.h"
+#include "test/numerics/TargetTest.h"
+
+#include <cmath>
+#include <set>
+
+namespace opsmith::test {
+namespace {
+
+struct Layer {
+  /// Without "conv" and the count of axes: "" or "_transpose".
+  std::string kind;
+  Integers pixels;
+  int64_t taps = 3, stride = 1, dilation = 1, pad = 1, groups = 1;
+  int64_t in = 64, out = 64, batch = 2;
+  std::string_view dtype = "float32";
+  bool channelsLast = false, hasBias = false;
+};
+
+Spec specOf(const Layer &layer) {
+  Spec spec = parseSpec(concat(
+      R"({"op": "conv)", layer.pixels.size(), "d", layer.kind,
+      R"(", "inputs": {"Input": {"shape": [1]}, "Filter": {"shape": [1]}})",
+      R"(, "attrs": {"strides": )", layer.stride, R"(, "dilations": )",
+      layer.dilation, R"(, "paddings": )", layer.pad, R"(, "groups": )",
+      layer.groups, R"(, "data_format": ")",
+      layer.channelsLast ? "NHWC" : "NCHW", R"("}})"));
+  Integers input = layer.pixels, filter(layer.pixels.size(), layer.taps);
+  input.insert(layer.channelsLast ? input.end() : input.begin(),
+               layer.groups * layer.in);
+  input.insert(input.begin(), layer.batch);
+  auto [first, second] = layer.kind.empty() ? std::pair(layer.out, layer.in)
+                                            : std::pair(layer.in, layer.out);
+  filter.insert(filter.begin(), {layer.groups * first, second});
+  const DType *dtype = &findDType(layer.dtype);
+  spec.inputs = {{{"Input"}, input, dtype},
+                 {{"Filter"}, filter, dtype, std::nullopt, /*constant=*/true}};
+  if (layer.hasBias)
+    spec.inputs.push_back({{"Bias"}, {layer.groups * layer.out}, dtype});
+  return spec;
+}
+
+/// Replaces each number `x` of each input by `change(label, flat index, x)`.
+template <typename Change>
+void changeInputs(Trial &trial, Change change) {
+  trial.edit = [=](const std::string &label, const reference::View &view) {
+    std::vector<double> values = reference::readNumbers(view).values;
+    reference::forEachElement(view, [&](int64_t flat, void *element) {
+      reference::writeNumber(element, *view.dtype,
+                             change(label, flat, values[flat]));
+    });
+  };
+}
+
+/// The values of `toom_cook` in a schedule, or nothing if it has none.
+std::string transformsIn(const std::string &schedule) {
+  std::string found;
+  for (size_t at = 0;
+       (at = schedule.find("toom_cook", at + 1)) != std::string::npos;)
+    found += schedule.substr(at, schedule.find('}', at) - at);
+  return found;
+}
+
+/// The subject is "plain" or "transpose", with "_grad" for its gradients.
+class ToomCook : public TargetTest {
+protected:
+  Spec specFor(Layer layer) const {
+    layer.kind = subject().starts_with("transpose") ? "_transpose" : "";
+    return subject().ends_with("grad") ? gradientOf(specOf(layer))
+                                       : specOf(layer);
+  }
+
+  Trial forced(const Layer &layer, std::span<const Transform> transforms,
+               Dice &dice) const {
+    Spec spec = specFor(layer);
+    Spec compiled = dice.oneIn(3) ? withOpenExtents(spec, dice) : spec;
+    compiled.options.schedule =
+        forceToomCook(compiled, target(), transforms, dice);
+    EXPECT_NE(transformsIn(compiled.options.schedule), "") << toJson(compiled);
+    return {spec, compiled, target()};
+  }
+
+  Layer usualLayer() const {
+    if (subject().starts_with("transpose"))
+      return {.pixels = {13, 12}, .taps = 4, .stride = 2};
+    return {.pixels = {13, 12}};
+  }
+};
+
+/// Few channels, and extents that few tiles divide. Each phase has `taps`.
+Layer randomLayer(int64_t axes, int64_t taps, Dice &dice) {
+  Layer layer{.in = dice.between(2, 19), .out = dice.between(2, 19)};
+  (dice.oneIn(2) ? layer.stride : layer.dilation) =
+      dice.between(1, axes == 1 ? 4 : 2);
+  layer.taps = taps * layer.stride - dice.between(0, layer.stride - 1);
+  // Fewer or more taps than a transform takes make several, or a partial one.
+  if (dice.oneIn(3) && axes == 1)
+    layer.taps = dice.between(layer.stride + 1, 3 * layer.taps);
+  layer.pad = dice.pick({layer.stride / 2, dice.between(0, layer.taps / 2)});
+  layer.groups = dice.pick({1, 1, 3});
+  layer.batch = dice.between(1, axes == 3 ? 1 : 3);
+  if (axes > 1)
+    layer.in = 2 + layer.in / axes / axes;
+  for (int64_t axis = 0; axis < axes; ++axis)
+    layer.pixels.push_back(layer.taps * layer.dilation + layer.stride +
+                           dice.between(0, 40 / axes / axes / axes));
+  layer.dtype = dice.pick({"float32", "float64"});
+  layer.channelsLast = dice.oneIn(2);
+  layer.hasBias = dice.oneIn(2);
+  return layer;
+}
+
+TEST_P(ToomCook, IsRightForEveryCountOfPositionsAndTaps) {
+  Dice dice(1, concat(subject(), target()));
+  // One subject takes all 21 pairs, and the others a sample.
+  for (int64_t taps = 2; taps <= 7; ++taps)
+    for (int64_t positions = 2; positions + taps <= 9; ++positions)
+      if ((subject() == "transpose" && target() == "cpu") || dice.oneIn(7))
+        runTrial(
+            forced(randomLayer(1, taps, dice), {{{positions, taps}}}, dice));
+}
+
+TEST_P(ToomCook, IsRightInUpToThreeDimensions) {
+  for (uint64_t seed : listSeeds(target() == "cpu" ? 3 : 1)) {
+    Dice dice(seed, concat(subject(), target()));
+    int64_t axes = 1 + int64_t(seed % 3), taps = dice.between(2, 3);
+    // Errors multiply from axis to axis.
+    int64_t mostPoints = axes == 1 ? 8 : axes == 2 ? 6 : 5;
+    std::vector<Transform> transforms(dice.oneIn(5) ? 1 : axes);
+    for (Transform &transform : transforms)
+      transform = {dice.between(2, mostPoints + 1 - taps), taps};
+    runTrial(forced(randomLayer(axes, taps, dice), transforms, dice));
+  }
+}
+
+/// Runs the default schedule, and one of each kind of transform that the cost
+/// model would allow, since a slightly different layer could get any of them.
+void runAllowedTransforms(Trial trial) {
+  runTrial(trial);
+  std::set<std::string> kinds{""};
+  for (const std::string &schedule : listCandidates(trial.spec, trial.target))
+    if (kinds.size() <= 3 && kinds.insert(transformsIn(schedule)).second) {
+      trial.spec.options.schedule = schedule;
+      runTrial(trial);
+    }
+  EXPECT_GT(kinds.size(), 1) << "the cost model allows no transform";
+}
+
+using ToomCookBound = ToomCook;
+
+TEST_P(ToomCookBound, HoldsOnPositiveInputsWithALargeMean) {
+  for (bool filterToo : {false, true}) {
+    Trial trial{.spec = specFor(usualLayer()), .target = target()};
+    changeInputs(trial, [=](const std::string &label, int64_t, double x) {
+      if (label == "Filter")
+        return filterToo ? std::abs(x) : x;
+      return label == "Input" || filterToo ? 1000 + x : x;
+    });
+    runAllowedTransforms(trial);
+  }
+}
+
+TEST_P(ToomCookBound, HoldsAt2048Channels) {
+  Layer layer = usualLayer();
+  layer.pixels = {8, 8};
+  layer.batch = 1;
+  // The channels that an input's gradient sums over are the output's.
+  layer.in = subject().ends_with("grad") ? 16 : 2048;
+  layer.out = 16 * 2048 / layer.in;
+  Trial trial{.spec = specFor(layer), .target = target()};
+  changeInputs(trial, [](const std::string &label, int64_t, double x) {
+    return label == "Filter" ? x : 10 + x;
+  });
+  runAllowedTransforms(trial);
+}
+
+void expectNoMoreNonFiniteThanDirect(const Trial &trial) {
+  Trial direct = trial;
+  direct.compiled->options = {.math = Math::Direct};
+  std::optional<Outcome> got = runTrial(trial), wanted = runTrial(direct);
+  ASSERT_TRUE(got && wanted);
+  for (const OutputSpec &output : trial.spec.outputs) {
+    const std::vector<double> &values = got->numbers[output.label()].values;
+    const std::vector<double> &plain = wanted->numbers[output.label()].values;
+    for (size_t i = 0; i < values.size(); ++i)
+      ASSERT_TRUE(std::isfinite(values[i]) || !std::isfinite(plain[i]))
+          << output.label() << " has " << values[i] << " at " << i;
+  }
+}
+
+TEST_P(ToomCook, SpreadsNoInfNanOrOverflow) {
+  Dice dice(1, concat(subject(), target()));
+  Layer layer = usualLayer();
+  layer.in = 5;
+  layer.out = 7;
+  Transform transform{4, layer.taps / layer.stride};
+  Trial trial = forced(layer, {{transform, transform}}, dice);
+  // Two of the last overflow in a transform, but no sum of their products does.
+  for (double special : {double(INFINITY), double(NAN), 3e38})
+    for (const InputSpec &input : trial.spec.inputs) {
+      int64_t count = reference::countElements(input.shape);
+      int64_t first = dice.pick({int64_t(0), dice.between(0, count - 4)});
+      SCOPED_TRACE(concat(special, " at ", first, " of ", input.label()));
+      changeInputs(trial, [=](const std::string &label, int64_t at, double x) {
+        bool isSpecial = label == input.label() && at >= first &&
+                         at < first + (std::isfinite(special) ? 4 : 1);
+        return isSpecial ? special : x / 64;
+      });
+      expectNoMoreNonFiniteThanDirect(trial);
+    }
+}
+
+const Names subjects{"plain", "transpose", "plain_grad", "transpose_grad"};
+OPSMITH_ON_EVERY_TARGET(ToomCook, subjects);
+INSTANTIATE_TEST_SUITE_P(, ToomCookBound,
+                         testing::Combine(testing::ValuesIn(subjects),
+                                          testing::Values("cpu")),
+                         TargetTest::nameOf);
+
+} // namespace
+} // namespace opsmith::test
