@@ -3,6 +3,7 @@ add_library(opsmith_codegen STATIC
   EntryPoints.cpp
   Form.cpp
   FormIr.cpp
+  FuseSteps.cpp
   HalfFloats.cpp
   Indexed.cpp
   Legalize.cpp
@@ -23,11 +24,13 @@ add_library(opsmith_codegen STATIC
   TileAccess.cpp
   TileElements.cpp
   ToLlvm.cpp
-  ToomCook.cpp
-  ToomCookAxes.cpp
-  ToomCookMatrices.cpp
   Vectorize.cpp
   VerifyLowIr.cpp
+  toomcook/Chain.cpp
+  toomcook/Matrices.cpp
+  toomcook/Points.cpp
+  toomcook/Products.cpp
+  toomcook/Windows.cpp
   gpu/Threads.cpp)
 target_link_libraries(opsmith_codegen PUBLIC opsmith_dialect)
 target_precompile_headers(opsmith_codegen REUSE_FROM opsmith_dialect)

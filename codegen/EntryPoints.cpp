@@ -66,7 +66,7 @@ private:
     return arith::IndexCastOp::create(builder, builder.getI64Type(),
                                       builder.value(index));
   }
-  void placeScratch(Block &task);
+  void placeScratch(Block &block, int64_t used);
 
   int64_t firstExtent;
   /// At the start of the scratch memory, if a task can fail.
@@ -81,13 +81,8 @@ Kernel::Kernel(func::FuncOp function) : function(function) {
     buffers = std::max(buffers, int64_t(buffer.getPosition()) + 1);
   llvm::append_range(memories, function.getOps<ops::PackedOp>());
   llvm::append_range(memories, function.getOps<ops::TemporaryOp>());
-  // The step that follows the room for a pack fills it.
-  bool fillsPack = false;
-  for (Operation &op : function.front()) {
-    fillsPack |= isa<ops::PackedOp>(op);
-    if (auto step = dyn_cast<ops::TasksOp>(op))
-      (std::exchange(fillsPack, false) ? packSteps : steps).push_back(step);
-  }
+  for (auto step : function.getOps<ops::TasksOp>())
+    (fillsPack(step) ? packSteps : steps).push_back(step);
 }
 
 int64_t Kernel::wordOf(Operation *memory) const {
@@ -147,16 +142,22 @@ Value Entry::import(Value original) {
   return value;
 }
 
-void Entry::placeScratch(Block &task) {
-  int64_t used = statusBytes;
-  task.walk([&](ops::ScratchOp scratch) {
+/// Room is taken from `used` on, and is free again at the end of its block.
+void Entry::placeScratch(Block &block, int64_t used) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        placeScratch(inner, used);
+    auto scratch = dyn_cast<ops::ScratchOp>(op);
+    if (!scratch)
+      continue;
     Value address = toWord(indexArgument(1) + used);
     scratch.replaceAllUsesWith(
         Value(ops::PointerOp::create(builder, scratch.getType(), address)));
     used += int64_t(llvm::alignTo(scratch.getElements() * elementBytes(scratch),
                                   kernelAlignment));
     scratch.erase();
-  });
+  }
   scratchBytes = std::max(scratchBytes, used);
 }
 
@@ -183,7 +184,7 @@ void Entry::runSteps(ArrayRef<ops::TasksOp> steps) {
     visitUsedValuesDefinedAbove(step.getRegion(), [&](OpOperand *use) {
       use->set(import(use->get()));
     });
-    placeScratch(task);
+    placeScratch(task, statusBytes);
     task.walk([&](ops::FailOp fail) {
       OpBuilder::InsertionGuard guard(builder);
       builder.setInsertionPoint(fail);
@@ -198,13 +199,7 @@ void Entry::runSteps(ArrayRef<ops::TasksOp> steps) {
 
     Index end = begin + index(step.getCount());
     Index own = max(first, begin) - begin, past = min(last, end) - begin;
-    {
-      OpBuilder::InsertionGuard guard(builder);
-      Value number = builder.value(openLoop(builder, own, past));
-      task.getArgument(0).replaceAllUsesWith(number);
-      builder.getBlock()->getOperations().splice(builder.getInsertionPoint(),
-                                                 task.getOperations());
-    }
+    inlineTasks(builder, step, own, past);
     if (streams)
       ops::FenceOp::create(builder);
     begin = end;

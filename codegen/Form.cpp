@@ -110,6 +110,13 @@ void Form::permuteAxes(ArrayRef<int> order) {
   forEachDim(*this, [&](Dim &dim) { permute(dim.coefficients); });
 }
 
+void Form::sortAxes(function_ref<std::pair<int64_t, int64_t>(int)> keyOf) {
+  auto order = llvm::to_vector(llvm::seq(rank()));
+  llvm::stable_sort(order,
+                    [&](int lhs, int rhs) { return keyOf(lhs) < keyOf(rhs); });
+  permuteAxes(order);
+}
+
 /// Whether `dim` leaves its range as soon as `axis` passes its extent.
 static bool endsWith(const Form &form, const Dim &dim, int axis) {
   Index extent = form.axes[axis].extent;

@@ -11,6 +11,8 @@ using ops::Index;
 using ops::IndexBuilder;
 using ops::Indices;
 
+inline constexpr int64_t lineBytes = 64;
+
 /// One loop of a form, with its part of the schedule.
 struct Axis {
   mlir::StringAttr name;
@@ -116,6 +118,9 @@ struct Form {
   /// Axis `i` becomes the one that was at `order[i]`.
   void permuteAxes(llvm::ArrayRef<int> order);
 
+  /// Puts the axes in the order of their keys.
+  void sortAxes(llvm::function_ref<std::pair<int64_t, int64_t>(int)> keyOf);
+
   /// A dim of stride 1 and no checks, from (axis, coefficient) pairs.
   Dim dim(llvm::ArrayRef<std::pair<int, int64_t>> terms) const;
   /// The least and the greatest value of an index.
@@ -143,6 +148,13 @@ bool isInsideTask(IndexBuilder &builder);
 /// Opens a step with a task for each part of the form's axes, and narrows the
 /// form to the current one.
 void openTasks(IndexBuilder &builder, Form &form);
+
+/// Moves the body of a step into a loop over its tasks [first, last).
+void inlineTasks(IndexBuilder &builder, ops::TasksOp step, Index first,
+                 Index last);
+
+/// Whether a step is the one that follows the room for a pack, and so fills it.
+bool fillsPack(ops::TasksOp step);
 
 /// Opens a loop for each parallel axis outside the register tile, and removes
 /// it.

@@ -87,14 +87,9 @@ static void readSchedule(Form &form, ops::ScheduleAttr schedule) {
         axis.inRegisters() ? placeIn(schedule.getLanes(), axis.name) : -1;
     axis.aligned = placeIn(schedule.getAligned(), axis.name) >= 0;
   }
-  if (ArrayAttr order = schedule.getOrder()) {
-    auto axes = llvm::to_vector(llvm::seq(form.rank()));
-    llvm::stable_sort(axes, [&](int lhs, int rhs) {
-      return placeIn(order, form.axes[lhs].name) <
-             placeIn(order, form.axes[rhs].name);
-    });
-    form.permuteAxes(axes);
-  }
+  form.sortAxes([&](int axis) {
+    return std::pair(placeIn(schedule.getOrder(), form.axes[axis].name), 0);
+  });
   if (ArrayAttr staged = schedule.getStaged()) {
     auto names = staged.getAsValueRange<StringAttr>();
     for (auto [in, name] : llvm::zip(form.ins, operandNames))

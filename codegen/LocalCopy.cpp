@@ -4,8 +4,6 @@ using namespace mlir;
 
 namespace opsmith::codegen {
 
-static constexpr int64_t cacheLineBytes = 64;
-
 /// The `multiple` for which each index varies that many times as much along
 /// `axis` as along `unit`, or 0.
 static int64_t multipleOf(ArrayRef<const Access *> accesses, int axis,
@@ -146,7 +144,7 @@ void LocalCopy::assignStrides() {
     return key(lhs) < key(rhs);
   });
 
-  int64_t perCacheLine = cacheLineBytes * 8 / element.getIntOrFloatBitWidth();
+  int64_t perCacheLine = lineBytes * 8 / element.getIntOrFloatBitWidth();
   int64_t vector = form.width * (form.pairs && element.isBF16() ? 2 : 1);
   bool inLanes = false;
   for (Line &line : llvm::reverse(lines)) {
@@ -259,13 +257,16 @@ Access LocalCopy::stage(IndexBuilder &builder) const {
   return accessTo(buffer);
 }
 
-Form LocalCopy::moveOut(Value buffer, ArrayRef<Access> to) const {
-  Form result = move();
-  result.ins.push_back(copyOverLines(buffer));
-  for (const Access &out : to)
-    result.outs.push_back(overLines(out));
-  simplify(result);
-  return result;
+void LocalCopy::writeBack(IndexBuilder &builder, Value buffer) const {
+  for (const Access &out : form.outs) {
+    Form back = move();
+    back.ins = {copyOverLines(buffer)};
+    back.outs = {overLines(out)};
+    back.epilogue = form.epilogue;
+    back.stream = form.stream;
+    simplify(back);
+    builder.setInsertionPoint(back.build(builder));
+  }
 }
 
 } // namespace opsmith::codegen

@@ -28,8 +28,9 @@ public:
   Form moveIn(mlir::Value buffer, const Access *from) const;
   /// Builds scratch memory and the moves that fill it, and returns its access.
   Access stage(IndexBuilder &builder) const;
-  /// The move that writes the copy to `to`.
-  Form moveOut(mlir::Value buffer, llvm::ArrayRef<Access> to) const;
+  /// Builds the moves from the copy of an output, through the epilogue, to all
+  /// outputs. Leaves the builder before them.
+  void writeBack(IndexBuilder &builder, mlir::Value buffer) const;
 
 private:
   /// Axes that step along one line of the source, and so share one dim of the

@@ -41,6 +41,8 @@ public:
   LogicalResult run();
 
 private:
+  void splitBatch(ArrayRef<Operation *> tensorOps);
+  Indices sizesOf(Value tensor);
   View callersView(int64_t position, Value tensor, const Indices &strides,
                    bool constant = false);
   View temporaryFor(Value tensor, bool channelsLast);
@@ -57,9 +59,50 @@ private:
   IndexBuilder builder;
   DenseMap<Value, View> stored;
   DenseSet<Operation *> fused;
+  /// If each image goes through the steps alone: its number, and the tensors
+  /// that have a batch.
+  Index image;
+  DenseSet<Value> batched;
 };
 
 } // namespace
+
+/// Where steps hand tensors on, and there are images enough for every core, one
+/// image's share of those can stay in a cache.
+void Lowering::splitBatch(ArrayRef<Operation *> tensorOps) {
+  ops::TargetAttr target = targetOf(cast<func::FuncOp>(entry.getParentOp()));
+  DenseSet<Value> tensors;
+  bool handsOn = false;
+  for (Operation *op : tensorOps) {
+    if (isa<ops::InputOp, ops::OutputOp>(op))
+      continue;
+    auto type = cast<RankedTensorType>(op->getResult(0).getType());
+    bool keepsImagesApart =
+        isConvolution(op) ||
+        isa<ops::PoolOp, ops::BiasOp, ops::ActivateOp, ops::ConcatOp>(op) ||
+        (isa<ops::SliceOp>(op) &&
+         cast<ShapedType>(op->getOperand(0).getType()).getDimSize(0) ==
+             type.getDimSize(0));
+    if (!target || target.getGpu() || !keepsImagesApart ||
+        !type.hasStaticShape() || type.getDimSize(0) < 2 * target.getCores())
+      return;
+    tensors.insert_range(
+        std::array<Value, 2>{op->getOperand(0), op->getResult(0)});
+    handsOn |= isConvolution(op) && !isViewOfInput(op->getOperand(0));
+  }
+  if (!handsOn)
+    return;
+  batched = std::move(tensors);
+  image = builder.index(ops::InstanceOp::create(
+      builder, cast<ShapedType>(batched.begin()->getType()).getDimSize(0)));
+}
+
+Indices Lowering::sizesOf(Value tensor) {
+  Indices sizes = ops::sizesOf(builder, tensor);
+  if (batched.contains(tensor))
+    sizes.front() = 1;
+  return sizes;
+}
 
 View Lowering::callersView(int64_t position, Value tensor,
                            const Indices &strides, bool constant) {
@@ -70,14 +113,16 @@ View Lowering::callersView(int64_t position, Value tensor,
   View view{ops::BufferOp::create(builder, bufferOf(element), position, false,
                                   constant),
             element};
-  for (auto [size, stride] : llvm::zip(ops::sizesOf(builder, tensor), strides))
+  for (auto [size, stride] : llvm::zip(sizesOf(tensor), strides))
     view.sides.push_back({size, stride * parts});
+  if (batched.contains(tensor))
+    view.base = image * strides.front();
   return view;
 }
 
 View Lowering::temporaryFor(Value tensor, bool channelsLast) {
   View view{nullptr, getElementTypeOrSelf(tensor)};
-  for (Index size : ops::sizesOf(builder, tensor))
+  for (Index size : sizesOf(tensor))
     view.sides.push_back({size});
   auto order = llvm::to_vector(llvm::seq(view.sides.size()));
   if (channelsLast)
@@ -106,9 +151,8 @@ View Lowering::sourceOf(Value tensor) {
     view.sides = applyPermutation(ArrayRef(view.sides), permute.getAxes());
     return view;
   }
-  for (auto [side, offset, size] :
-       llvm::zip(view.sides, cast<ops::SliceOp>(op).getOffsets(),
-                 ops::sizesOf(builder, tensor))) {
+  for (auto [side, offset, size] : llvm::zip(
+           view.sides, cast<ops::SliceOp>(op).getOffsets(), sizesOf(tensor))) {
     view.base += side.stride * offset;
     side.size = size;
   }
@@ -123,7 +167,7 @@ Views Lowering::destinationsVia(OpOperand &use, bool channelsLast) {
         int64_t(output.getPosition()), use.get(),
         builder.indices(output.getStaticStrides(), output.getStrides()))};
   Views views = destinationsOf(user->getResult(0), channelsLast);
-  Indices sizes = ops::sizesOf(builder, use.get());
+  Indices sizes = sizesOf(use.get());
   for (View &view : views)
     TypeSwitch<Operation *>(user)
         .Case([&](ops::PermuteOp permute) {
@@ -141,7 +185,7 @@ Views Lowering::destinationsVia(OpOperand &use, bool channelsLast) {
           View::Side &side = view.sides[1];
           for (Value before :
                concat.getInputs().take_front(use.getOperandNumber()))
-            view.base += side.stride * ops::sizesOf(builder, before)[1];
+            view.base += side.stride * sizesOf(before)[1];
           side.size = sizes[1];
         });
   return views;
@@ -172,8 +216,7 @@ void Lowering::emit(Form form) {
 }
 
 void Lowering::copy(Value from, Views to, Value result, IntegerAttr fill) {
-  Operands operands{
-      sourceOf(from), {}, {}, std::move(to), ops::sizesOf(builder, result)};
+  Operands operands{sourceOf(from), {}, {}, std::move(to), sizesOf(result)};
   unsigned bits = getElementTypeOrSelf(from).getIntOrFloatBitWidth();
   APInt pattern = fill ? fill.getValue() : APInt::getZero(bits);
   // Halves with different fills take a move each.
@@ -242,7 +285,7 @@ void Lowering::lower(Operation *op) {
                         step.getBeta().convertToDouble()});
   // Convolutions both write and read best with the channels in the lanes.
   operands.results = destinationsOf(result, isConvolution(op));
-  operands.resultSizes = ops::sizesOf(builder, result);
+  operands.resultSizes = sizesOf(result);
 
   auto withWindow = [&](auto window, auto makeForm) {
     operands.rhs = sourceOf(window.getRhs());
@@ -279,6 +322,7 @@ LogicalResult Lowering::run() {
     if (isa<ops::OutputOp>(op) ||
         llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>))
       tensorOps.push_back(&op);
+  splitBatch(tensorOps);
   for (Operation *op : tensorOps) {
     if (isa<ops::OutputOp, ops::ConcatOp>(op)) {
       for (OpOperand &use : op->getOpOperands())

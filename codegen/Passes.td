@@ -81,6 +81,14 @@ def Stage : KernelPass<"ops-stage"> {
   }];
 }
 
+def FuseSteps : KernelPass<"ops-fuse-steps"> {
+  let summary = "Makes one task of all the steps of an `ops.instance`";
+  let description = [{
+    Their tasks become loops, and their temporaries scratch memory. So what one
+    step leaves for the next stays in the cache of the core that made it.
+  }];
+}
+
 def MakeLoops : KernelPass<"ops-make-loops"> {
   let summary = "Turns the parallel axes outside the register tile into loops";
 }

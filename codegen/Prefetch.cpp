@@ -8,7 +8,7 @@ using namespace mlir;
 
 namespace opsmith::codegen {
 
-static constexpr int64_t lineBytes = 64, mostLinesInPiece = 8;
+static constexpr int64_t mostLinesInPiece = 8;
 /// More at once would stall the core until the first have arrived.
 static constexpr int64_t mostLinesInTile = 192;
 /// What is larger would leave the cache again before it is used.

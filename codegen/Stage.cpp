@@ -27,7 +27,7 @@ static bool isReadOnce(const Form &form) {
 
 /// Prefetches the packed weights that lie a page after the current ones.
 static void readAhead(Form &form) {
-  constexpr int64_t pageBytes = 4096, lineBytes = 64;
+  constexpr int64_t pageBytes = 4096;
   Access ahead = form.ins[1];
   int64_t tile = ahead.elementBytes();
   for (auto [number, axis] : llvm::enumerate(form.axes)) {
@@ -69,12 +69,7 @@ static void stageOutput(IndexBuilder &builder, Form &form, bool accumulates) {
                                         copy.elements());
   if (accumulates)
     copy.moveIn(buffer, form.init ? &*form.init : nullptr).build(builder);
-  for (const Access &out : form.outs) {
-    Form move = copy.moveOut(buffer, out);
-    move.epilogue = form.epilogue;
-    move.stream = form.stream;
-    builder.setInsertionPoint(move.build(builder));
-  }
+  copy.writeBack(builder, buffer);
   form.outs = {copy.accessTo(buffer)};
   if (accumulates)
     form.init = form.outs.front();

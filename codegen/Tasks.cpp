@@ -57,6 +57,23 @@ void openTasks(IndexBuilder &builder, Form &form) {
   }
 }
 
+void inlineTasks(IndexBuilder &builder, ops::TasksOp step, Index first,
+                 Index last) {
+  OpBuilder::InsertionGuard guard(builder);
+  Block &task = *step.getBody();
+  task.getArgument(0).replaceAllUsesWith(
+      builder.value(openLoop(builder, first, last)));
+  builder.getBlock()->getOperations().splice(builder.getInsertionPoint(),
+                                             task.getOperations());
+}
+
+bool fillsPack(ops::TasksOp step) {
+  Operation *before = step->getPrevNode();
+  while (before && !isa<ops::PackedOp, ops::TasksOp>(before))
+    before = before->getPrevNode();
+  return isa_and_present<ops::PackedOp>(before);
+}
+
 void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
   if (std::exchange(dim.checksLow, false)) {
     if (step > 0)

@@ -352,7 +352,7 @@ void TileAccess::write(ArrayRef<Points> vectors, ArrayRef<Value> values,
     runs.push_back({value, lanes});
 
   SmallVector<Register> streamed;
-  for (auto [value, lanes] : runs) {
+  for (const auto &[value, lanes] : runs) {
     Value stored = narrow(value), mask = maskOf(lanes, false);
     if (stream && !mask) {
       streamed.push_back({stored, lanes});

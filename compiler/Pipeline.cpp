@@ -33,7 +33,6 @@ static const Step steps[] = {
     {schedule::createSchedulePass, "schedule"},
 
     // Rewrites of whole forms. They add steps, which need schedules too.
-
     {codegen::createSplitSums},
     {codegen::createToomCook},
     {codegen::createAlignPhases},
@@ -49,7 +48,8 @@ static const Step steps[] = {
     {schedule::createSchedulePass},
     {codegen::createSplitRegisters},
     {codegen::createMakeLoops},
-    {codegen::createSplitBorders, "tiled"},
+    {codegen::createSplitBorders},
+    {codegen::createFuseSteps, "tiled"},
 
     {codegen::createVectorize},
     {codegen::createLegalize},

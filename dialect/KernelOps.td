@@ -64,6 +64,16 @@ def Ops_TasksOp : Ops_Op<"tasks", [SingleBlock, NoTerminator,
   let hasVerifier = 1;
 }
 
+def Ops_InstanceOp : Ops_Op<"instance"> {
+  let summary = "Says that the steps after it run once for each of `count` images";
+  let description = [{
+    The result is the image's number. Each has temporaries of its own.
+  }];
+  let arguments = (ins I64Attr:$count);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$count attr-dict";
+}
+
 def Ops_PointerOp : Ops_MemoryOp<"pointer", [Pure]> {
   let summary = "The buffer at an address";
   let arguments = (ins I64:$address);

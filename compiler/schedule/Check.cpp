@@ -1,7 +1,7 @@
 #include "compiler/schedule/Check.h"
 
 #include "codegen/Phases.h"
-#include "codegen/ToomCook.h"
+#include "codegen/toomcook/Windows.h"
 
 using namespace mlir;
 

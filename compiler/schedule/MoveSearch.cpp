@@ -145,10 +145,6 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
       isInsideTask && !form.ins.empty() && form.outs.front().isPadded()
           ? problem.ins().front()
           : problem.out();
-  auto order = llvm::to_vector<8>(llvm::seq(problem.rank()));
-  llvm::stable_sort(order, [&](int lhs, int rhs) {
-    return leader.strides[lhs] > leader.strides[rhs];
-  });
   for (auto [number, axis] : llvm::enumerate(form.axes)) {
     axis.registers = tile[number];
     if (!isInsideTask &&
@@ -161,7 +157,7 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
     form.stream = problem.streamsOutput();
     form.nanoseconds = 1 + volume(box) * problem.laneBytes / bytesPerNanosecond;
   }
-  form.permuteAxes(order);
+  form.sortAxes([&](int axis) { return std::pair(-leader.strides[axis], 0); });
 }
 
 } // namespace opsmith::schedule

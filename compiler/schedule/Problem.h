@@ -11,7 +11,7 @@ using Sizes = llvm::SmallVector<int64_t, 16>;
 using AxisList = llvm::SmallVector<int, 8>;
 
 inline constexpr double cyclesPerNanosecond = 3.6;
-inline constexpr int64_t lineBytes = 64;
+using codegen::lineBytes;
 
 inline int64_t nanosecondsOf(double cycles) {
   return int64_t(std::min(cycles / cyclesPerNanosecond, 1e15)) + 1;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/ToomCook.h"
+#include "codegen/toomcook/Windows.h"
 #include "compiler/schedule/Search.h"
 #include "compiler/schedule/Work.h"
 

@@ -236,15 +236,12 @@ Form Search::apply(const ToomCookPlan &plan) const {
 
   // Loops that change the windows go outside, so that the rest share
   // transforms.
-  auto depth = [&](int axis) {
-    return std::tuple(!problem.operands[0].uses(axis),
-                      !llvm::is_contained(plan.skewed, axis),
-                      axis == roles.laneChannel);
-  };
-  auto order = llvm::to_vector<8>(llvm::seq(problem.rank()));
-  llvm::stable_sort(order,
-                    [&](int lhs, int rhs) { return depth(lhs) < depth(rhs); });
-  result.permuteAxes(order);
+  result.sortAxes([&](int axis) {
+    int level = problem.operands[0].uses(axis)          ? 0
+                : llvm::is_contained(plan.skewed, axis) ? 1
+                                                        : 2;
+    return std::pair(level, axis == roles.laneChannel);
+  });
   return result;
 }
 

@@ -1,10 +1,13 @@
 // A window's sums are the transpose of a product of two polynomials. That
 // product follows from its values at a few points, the last being infinity.
-#include "codegen/ToomCook.h"
+#include "codegen/toomcook/Matrices.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/Sequence.h"
 
 #include <cmath>
 
-using namespace mlir;
+using namespace llvm;
 
 namespace opsmith::codegen {
 

@@ -1,5 +1,4 @@
-// Recognises sliding windows in a form.
-#include "codegen/ToomCook.h"
+#include "codegen/toomcook/Windows.h"
 
 using namespace mlir;
 
