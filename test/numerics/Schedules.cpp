@@ -1,6 +1,6 @@
 #include "test/numerics/Schedules.h"
 
-#include "codegen/ToomCook.h"
+#include "codegen/toomcook/Windows.h"
 #include "compiler/api/Problem.h"
 #include "compiler/tune/Neighbours.h"
 
