@@ -12,8 +12,7 @@ namespace opsmith::codegen {
 #define GEN_PASS_DEF_EXPANDINDEXED
 #include "codegen/Passes.h.inc"
 
-/// Comparing with more positions than this is slower than single copies.
-static constexpr int64_t mostComparisons = 64;
+static constexpr int64_t mostRowVectors = 4;
 
 namespace {
 
@@ -27,6 +26,8 @@ private:
   const Access &wide() const { return scatters ? move.outs[0] : move.ins[0]; }
   const Access &narrow() const { return scatters ? move.ins[0] : move.outs[0]; }
   Value isBelow(Index value, Index limit);
+  SmallVector<int64_t> laneSizes() const;
+  bool paysToCompare() const;
   Value compareWithWindows();
   void clear();
   void copyOneByOne();
@@ -37,15 +38,15 @@ private:
   /// The step in the flat index along each axis, and the count of positions.
   Indices flatStrides;
   Index positions = 1;
-  /// The positions that one index is compared with.
-  int64_t comparisons = 1;
+  /// How many windows the comparisons visit along each axis.
+  Indices windows;
 };
 
 } // namespace
 
 Plane::Plane(IndexBuilder &builder, const Form &planeMove)
     : builder(builder), move(planeMove), scatters(move.indexed.getScatters()),
-      flatStrides(move.rank()) {
+      flatStrides(move.rank()), windows(move.rank()) {
   for (Access *access : move.accesses()) {
     for (const Dim &dim : ArrayRef(access->dims).take_front(2))
       access->base += dim.offset * dim.stride;
@@ -54,10 +55,11 @@ Plane::Plane(IndexBuilder &builder, const Form &planeMove)
   for (int axis = move.rank() - 1; axis >= 0; --axis) {
     flatStrides[axis] = positions;
     positions *= wide().dims[axis].size;
-    comparisons =
-        (Index(comparisons) * std::max(move.indexed.getWindow()[axis],
-                                       move.indexed.getStrides()[axis]))
-            .constant();
+    windows[axis] =
+        scatters
+            ? ceilDiv(wide().dims[axis].size + move.indexed.getPads()[axis],
+                      move.indexed.getStrides()[axis])
+            : move.axes[axis].extent;
   }
 }
 
@@ -66,6 +68,24 @@ Value Plane::isBelow(Index value, Index limit) {
   Value left = builder.value(value);
   return arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, left,
                                builder.value(limit));
+}
+
+/// How much of each spatial axis goes in the lanes. Short rows go whole, so
+/// that their masks are constant, and several to a vector.
+SmallVector<int64_t> Plane::laneSizes() const {
+  SmallVector<int64_t> sizes(move.rank(), 1);
+  int64_t room = move.width;
+  for (int axis = move.rank() - 1; axis >= 0 && room > 1; --axis) {
+    int64_t extent = std::max<int64_t>(windows[axis].constantOr(INT64_MAX), 1);
+    bool isRow = axis + 1 == move.rank();
+    if (!isRow && (!flatStrides[axis].isConstant() ||
+                   windows[axis + 1] != move.axes[axis + 1].extent))
+      break;
+    sizes[axis] =
+        extent <= (isRow ? mostRowVectors * room : room) ? extent : room;
+    room /= sizes[axis];
+  }
+  return sizes;
 }
 
 /// Returns whether an index was left over.
@@ -99,8 +119,7 @@ Value Plane::compareWithWindows() {
     pick.insertAxis(
         tap, {builder.getStringAttr("k" + name), taps, true, 0, 0, taps});
     indices *= move.axes[axis].extent;
-    if (scatters)
-      pick.axes[axis].extent = ceilDiv(wide().dims[axis].size + pad, stride);
+    pick.axes[axis].extent = windows[axis];
     flat.dims[axis].stride = flatStrides[axis];
     for (Access *access : pick.accesses()) {
       Dim &dim = access->dims[axis];
@@ -116,12 +135,10 @@ Value Plane::compareWithWindows() {
         inWindow.coefficients, (taps - 1) * stride, window, 0, false, true};
     pick.ins[1].dims.push_back(inWindow);
   }
-  // A short row goes whole, so that its masks are constant.
-  Axis &row = pick.axes[move.rank() - 1];
-  int64_t extent = row.extent.constantOr(INT64_MAX);
-  bool isShort = extent <= mostComparisons / 2 / comparisons * move.width;
-  row.registers = isShort ? std::max<int64_t>(extent, 1) : move.width;
-  row.lane = row.inRegisters() ? 0 : -1;
+  for (auto [axis, size] : llvm::enumerate(laneSizes())) {
+    pick.axes[axis].registers = size;
+    pick.axes[axis].lane = size > 1 ? int(axis) : -1;
+  }
   for (int axis = pick.rank() - 1; axis >= move.rank(); --axis)
     if (pick.axes[axis].extent.is(1))
       pick.fixAxis(axis, 0);
@@ -156,14 +173,18 @@ void Plane::clear() {
 }
 
 void Plane::copyOneByOne() {
-  const Access &indices = move.ins[1];
-  Index inIndices = indices.base, inNarrow = narrow().base,
+  Form walk{move.axes, std::nullopt, {move.ins[1]}, {narrow()}};
+  simplify(walk);
+  openTileLoops(builder, walk);
+  auto addressIn = [](const Access &access) {
+    Index address = access.base;
+    for (const Dim &dim : access.dims)
+      address += dim.offset * dim.stride;
+    return address;
+  };
+  const Access &indices = walk.ins.front();
+  Index inIndices = addressIn(indices), inNarrow = addressIn(walk.outs.front()),
         inWide = wide().base;
-  for (auto [number, axis] : llvm::enumerate(move.axes)) {
-    Index step = openLoop(builder, 0, axis.extent);
-    inIndices += step * indices.dims[number].stride;
-    inNarrow += step * narrow().dims[number].stride;
-  }
   Value stored =
       memref::LoadOp::create(builder, indices.buffer, builder.value(inIndices));
   Index index = builder.index(
@@ -187,8 +208,20 @@ void Plane::copyOneByOne() {
                           builder.value(scatters ? inWide : inNarrow));
 }
 
+/// A comparison costs about as much as one single copy, or two if it has to
+/// load.
+bool Plane::paysToCompare() const {
+  Index comparisons = scatters ? 1 : 2;
+  for (auto [window, stride] :
+       llvm::zip(move.indexed.getWindow().asArrayRef(),
+                 move.indexed.getStrides().asArrayRef()))
+    comparisons *= window > stride ? 2 * window : stride;
+  int64_t lanes = std::min(llvm::product_of(laneSizes()), move.width);
+  return lanes > 1 && comparisons.constant() <= lanes;
+}
+
 void Plane::build() {
-  if (move.width > 1 && comparisons <= mostComparisons)
+  if (paysToCompare())
     builder.setInsertionPoint(
         scf::IfOp::create(builder, compareWithWindows()).thenYield());
   if (scatters)

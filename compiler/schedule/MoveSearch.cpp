@@ -2,20 +2,30 @@
 // vector long in memory on both sides, in blocks that are many lines long.
 #include "compiler/schedule/Search.h"
 
+#include <cmath>
 #include <numeric>
 
 using namespace mlir;
 
 namespace opsmith::schedule {
 
-static constexpr int64_t mostVectors = 32, taskBytes = 64 << 10,
+static constexpr int64_t mostVectors = 40, taskBytes = 64 << 10,
                          bytesPerNanosecond = 50;
 
 static int64_t volume(const Sizes &box) { return llvm::product_of(box); }
 
-/// Grows the tile until it holds whole vectors of the operand's memory.
+namespace {
+/// How a tile ends in the axis where a row of memory reaches a vector's length.
+enum class Ending : uint8_t {
+  Exact, ///< After a whole number of vectors.
+  Short, ///< Within the first vector.
+  Whole, ///< With the axis, which spares a nearly empty last tile.
+};
+} // namespace
+
+/// Grows the tile until its rows in the operand's memory fill vectors.
 static void coverVectors(const Problem &problem, const Operand &operand,
-                         int64_t width, Sizes &tile) {
+                         int64_t width, Ending ending, Sizes &tile) {
   // The elements that the tile has in a row, and how far that row reaches.
   int64_t length = 1, reach = 1;
   for (int axis : operand.fastest) {
@@ -25,33 +35,88 @@ static void coverVectors(const Problem &problem, const Operand &operand,
     if (length % width == 0 ||
         (length > 1 && stride > reach && 2 * stride > width))
       return;
-    int64_t wanted = width / std::gcd(width, length);
-    bool isShort = !problem.isOpen(axis) && extent < wanted;
-    tile[axis] = std::max(tile[axis], isShort ? extent : wanted);
-    if (!isShort || length * extent > width)
+    int64_t wanted = ending == Ending::Short ? width / length
+                                             : width / std::gcd(width, length);
+    bool takesAll = !problem.isOpen(axis) &&
+                    extent < (ending == Ending::Whole ? 2 * wanted : wanted);
+    tile[axis] = std::max(tile[axis], takesAll ? extent : wanted);
+    if (!takesAll || length * extent > width)
       return;
     length *= extent;
     reach = stride * extent;
   }
 }
 
-static Sizes registerTile(const Problem &problem, int64_t width) {
-  Sizes tile(problem.rank(), 1);
-  for (const Operand &operand : problem.operands)
-    coverVectors(problem, operand, width, tile);
-  return tile;
+static int64_t vectorsOf(const Operand &operand, const Sizes &tile,
+                         int64_t width) {
+  int64_t run = operand.runLength(tile);
+  return tilesOf(volume(tile), run) * tilesOf(run, width);
 }
 
 /// The vectors that a tile takes, on the side where it fills them worse.
 static int64_t vectorsIn(const Problem &problem, const Sizes &tile,
                          int64_t width) {
-  int64_t most = 1;
-  for (const Operand &operand : problem.operands) {
-    int64_t run = operand.runLength(tile);
-    if (run > 1)
-      most = std::max(most, tilesOf(volume(tile), run) * tilesOf(run, width));
+  int64_t most = tilesOf(volume(tile), width);
+  for (const Operand &operand : problem.operands)
+    if (operand.runLength(tile) > 1)
+      most = std::max(most, vectorsOf(operand, tile, width));
+  return most;
+}
+
+/// The cycles of the whole move, were all of it in the first-level cache.
+static double cyclesOf(const Problem &problem, const Sizes &tile,
+                       int64_t width) {
+  const Operand &in = problem.operands.front(), &out = problem.out();
+  auto loads = double(vectorsOf(in, tile, width)),
+       stores = double(vectorsOf(out, tile, width));
+  // A stored vector draws on one loaded vector for each of its stretches.
+  int64_t together = 1;
+  for (int axis : out.fastest) {
+    if (tile[axis] > 1 && in.strides[axis] != together)
+      break;
+    together *= tile[axis];
   }
-  return std::max(most, tilesOf(volume(tile), width));
+  double sources = std::min(
+      loads, double(std::min(out.runLength(tile), width)) / double(together));
+  double shuffles = std::max(loads, stores) * std::log2(std::max(sources, 1.0));
+  // Only AVX-512 shuffles narrow elements across a whole vector in one step.
+  bool isCheap = problem.target.getMasks() || width * problem.laneBytes <= 16;
+  double tiles = 1, inside = 1;
+  for (auto [extent, size] : llvm::zip(problem.extents, tile)) {
+    tiles *= double(tilesOf(extent, size));
+    inside *= double(extent / size);
+  }
+  double accesses = 0.7 * loads + 1.3 * stores;
+  double perMask = problem.target.getMasks() ? 2
+                   : problem.laneBytes >= 4  ? 5
+                                             : double(width);
+  return tiles * (4 + accesses + shuffles * (isCheap ? 0.6 : 1.2)) +
+         (tiles - inside) * accesses * perMask;
+}
+
+/// Returns the width and the tile.
+static std::pair<int64_t, Sizes> chooseRegisterTile(const Problem &problem) {
+  std::pair<int64_t, Sizes> best(1, Sizes(problem.rank(), 1));
+  double least = INFINITY;
+  constexpr std::array endings = {Ending::Exact, Ending::Short, Ending::Whole};
+  for (int64_t width = problem.width;
+       width > 1 && (width >= problem.width / 2 || std::isinf(least));
+       width /= 2)
+    for (Ending reading : endings)
+      for (Ending writing : endings) {
+        Sizes tile(problem.rank(), 1);
+        coverVectors(problem, problem.operands.front(), width, reading, tile);
+        coverVectors(problem, problem.out(), width, writing, tile);
+        double cycles = vectorsIn(problem, tile, width) > mostVectors
+                            ? INFINITY
+                            : cyclesOf(problem, tile, width);
+        // Whole lines suit the caches, so a tie goes to the first.
+        if (cycles < 0.9 * least) {
+          least = cycles;
+          best = {width, tile};
+        }
+      }
+  return best;
 }
 
 /// Lengthens a small tile along the output, to spread the cost of a loop step.
@@ -133,10 +198,7 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
   Problem problem(form, target);
   if (form.indexed)
     return scheduleIndexed(form, problem);
-  int64_t width = problem.width;
-  Sizes tile = registerTile(problem, width);
-  while (width > 1 && vectorsIn(problem, tile, width) > mostVectors)
-    tile = registerTile(problem, width /= 2);
+  auto [width, tile] = chooseRegisterTile(problem);
   unroll(problem, width, tile);
 
   Sizes box = isInsideTask ? problem.extents : taskBox(problem, tile);
@@ -155,6 +217,11 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
   form.splitBorders = !target.getGpu();
   if (!isInsideTask) {
     form.stream = problem.streamsOutput();
+    // Hardware prefetches long rows better, but not the many short ones of a
+    // transpose.
+    form.prefetch = form.stream && problem.operands.front().runLength(box) *
+                                           problem.laneBytes <
+                                       taskBytes / 16;
     form.nanoseconds = 1 + volume(box) * problem.laneBytes / bytesPerNanosecond;
   }
   form.sortAxes([&](int axis) { return std::pair(-leader.strides[axis], 0); });

@@ -155,15 +155,19 @@ void ToomCookCost::countMove(Work &work, const Operand &operand, int channel,
   if (isTorn)
     row[plan.phases.front()] = 2;
   double elements = operand.elements(row);
-  countCopy(work, problem, elements, double(operand.runLength(row)),
-            (transposes ? std::log2(double(problem.width)) : 0) +
-                (operand.elementBytes < 4 ? 1.5 : 0),
-            fillOf(problem, double(part[channel])));
+  if (transposes || isOut)
+    countCopy(work, problem, elements, double(operand.runLength(row)),
+              (transposes ? std::log2(double(problem.width)) : 0) +
+                  (operand.elementBytes < 4 ? 1.5 : 0),
+              fillOf(problem, double(part[channel])));
   if (problem.fitsCores())
     return;
   double far = problem.farShare(operand.bytes, operand.bytes * fetches);
-  countFetches(work, isOut ? Reach::Written : Reach::Copied, operand, row, 1,
-               far);
+  countFetches(work,
+               isOut        ? Reach::Written
+               : transposes ? Reach::Copied
+                            : Reach::InPlace,
+               operand, row, 1, far);
   double bytes = elements * double(operand.elementBytes);
   work[Cost::Crowded] +=
       bytes / lineBytes * (0.3 + far) *
