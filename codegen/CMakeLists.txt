@@ -26,6 +26,7 @@ add_library(opsmith_codegen STATIC
   ToLlvm.cpp
   Vectorize.cpp
   VerifyLowIr.cpp
+  Workspace.cpp
   toomcook/Chain.cpp
   toomcook/Matrices.cpp
   toomcook/Points.cpp

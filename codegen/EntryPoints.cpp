@@ -1,6 +1,7 @@
 // Gives a kernel the interface of runtime/KernelImage.h.
 #include "codegen/Form.h"
 #include "codegen/Passes.h"
+#include "codegen/Workspace.h"
 #include "runtime/KernelImage.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -66,7 +67,7 @@ private:
     return arith::IndexCastOp::create(builder, builder.getI64Type(),
                                       builder.value(index));
   }
-  void placeScratch(Block &block, int64_t used);
+  void placeScratch(Block &task);
 
   int64_t firstExtent;
   /// At the start of the scratch memory, if a task can fail.
@@ -142,23 +143,15 @@ Value Entry::import(Value original) {
   return value;
 }
 
-/// Room is taken from `used` on, and is free again at the end of its block.
-void Entry::placeScratch(Block &block, int64_t used) {
-  for (Operation &op : llvm::make_early_inc_range(block)) {
-    for (Region &region : op.getRegions())
-      for (Block &inner : region)
-        placeScratch(inner, used);
-    auto scratch = dyn_cast<ops::ScratchOp>(op);
-    if (!scratch)
-      continue;
-    Value address = toWord(indexArgument(1) + used);
-    scratch.replaceAllUsesWith(
-        Value(ops::PointerOp::create(builder, scratch.getType(), address)));
-    used += int64_t(llvm::alignTo(scratch.getElements() * elementBytes(scratch),
-                                  kernelAlignment));
-    scratch.erase();
-  }
-  scratchBytes = std::max(scratchBytes, used);
+void Entry::placeScratch(Block &task) {
+  int64_t end =
+      layOutScratch(task, statusBytes, [&](Operation *scratch, int64_t offset) {
+        Value address = toWord(indexArgument(1) + offset);
+        scratch->replaceAllUsesWith(ops::PointerOp::create(
+            builder, scratch->getResultTypes().front(), address));
+        scratch->erase();
+      });
+  scratchBytes = std::max(scratchBytes, end);
 }
 
 template <typename Op>
@@ -184,7 +177,7 @@ void Entry::runSteps(ArrayRef<ops::TasksOp> steps) {
     visitUsedValuesDefinedAbove(step.getRegion(), [&](OpOperand *use) {
       use->set(import(use->get()));
     });
-    placeScratch(task, statusBytes);
+    placeScratch(task);
     task.walk([&](ops::FailOp fail) {
       OpBuilder::InsertionGuard guard(builder);
       builder.setInsertionPoint(fail);
@@ -264,7 +257,7 @@ static ops::KernelAttr makeEntryPoints(const Kernel &kernel) {
        llvm::zip(function.getOps<ops::PackedOp>(), kernel.packSteps)) {
     ops::TasksOp step = fill;
     packs.push_back(builder.getAttr<ops::PackAttr>(
-        room.getSource(), room.getElements() * elementBytes(room),
+        room.getSource(), bytesOf(room),
         builder.index(step.getCount()).constant(), step.getNanoseconds()));
   }
   auto times = llvm::map_to_vector(kernel.steps, [](ops::TasksOp step) {

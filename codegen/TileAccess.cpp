@@ -296,8 +296,8 @@ Value TileAccess::countPresent(const Points &vector) {
 }
 
 void TileAccess::prefetchAll() {
-  for (int id : llvm::seq(outside()))
-    prefetch(builder, access.buffer, addressOf(id));
+  for (const Lanes &run : runsOf(llvm::to_vector<16>(llvm::seq(outside()))))
+    prefetch(builder, access.buffer, addressOf(run));
 }
 
 /// A streamed store must be aligned, which only the call can tell.

@@ -348,6 +348,10 @@ void SumTile::build() {
   SmallVector<Value> sums;
   if (form.init && !continues)
     sums = readInit();
+  // Earlier blocks' sums can be on their way while this one's are found.
+  if (continues)
+    TileAccess(builder, form, *form.init, type.getElementType(), form.width)
+        .prefetchAll();
   sums.resize(vectors.size() * (counts ? 2 : 1));
   addLoops(form, sums);
   for (Value &sum : sums)

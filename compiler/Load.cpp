@@ -53,14 +53,6 @@ KernelCode loadKernel(const KernelImage &image) {
   if (linker.hasError() || memory->finalizeMemory(&error))
     throw std::runtime_error("cannot load a kernel: " + error);
 
-  if (getenv("OPSMITH_DUMP")) {
-    FILE *f = fopen("/tmp/x/k.o", "w");
-    fwrite(image.object.data(), 1, image.object.size(), f);
-    fclose(f);
-    f = fopen("/tmp/x/k.addr", "w");
-    fprintf(f, "%p", linker.getSymbolLocalAddress("shapes"));
-    fclose(f);
-  } // DEVHACK
   constexpr int64_t pageBytes = 4096;
   return {
       image.info,

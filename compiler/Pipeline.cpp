@@ -4,6 +4,7 @@
 #include "codegen/MachineCode.h"
 #include "codegen/Passes.h"
 #include "codegen/ToLlvm.h"
+#include "codegen/Workspace.h"
 #include "codegen/gpu/Threads.h"
 #include "compiler/Explain.h"
 #include "compiler/GpuCode.h"
@@ -79,6 +80,7 @@ public:
 
 private:
   void check(LogicalResult result, bool blamesSchedule = false) const;
+  void checkWorkspace();
 
   ModuleOp module;
   const Target &target;
@@ -128,6 +130,18 @@ void Compilation::check(LogicalResult result, bool blamesSchedule) const {
   throw std::logic_error("the compiler failed: " + diagnostics);
 }
 
+void Compilation::checkWorkspace() {
+  if (!options.workspaceBytes)
+    return;
+  int64_t needed =
+      codegen::workspaceBytes(module.lookupSymbol<func::FuncOp>("kernel"));
+  if (needed > *options.workspaceBytes)
+    throw Refusal(llvm::formatv(
+        "workspace_size_MB is {0}, but the kernel needs {1} for what its steps "
+        "keep between them",
+        *options.workspaceBytes >> 20, llvm::divideCeil(needed, 1 << 20)));
+}
+
 bool Compilation::runThrough(std::string_view stage) {
   for (const Step &step : steps) {
     PassManager manager(module.getContext(), ModuleOp::getOperationName(),
@@ -139,6 +153,8 @@ bool Compilation::runThrough(std::string_view stage) {
     check(manager.run(module), step.stage == "schedule");
     if (options.afterPass)
       options.afterPass(name, print(module));
+    if (step.stage == "tiled")
+      checkWorkspace();
     if (step.stage == stage)
       return true;
   }
@@ -187,13 +203,6 @@ KernelImage compileKernel(ModuleOp module, const Target &target,
 
 std::string emitStage(ModuleOp module, const Target &target,
                       const CompileOptions &options, std::string_view stage) {
-  if (stage == "candidates") {
-    std::string t;
-    for (auto &c : listCandidates(module, target, options))
-      t += std::to_string(c.step) + " " + std::to_string(c.nanoseconds) + " " +
-           c.schedule + "\n";
-    return t;
-  } // DEVHACK
   SmallVector<StringRef> stages{"ops", "forms", "schedule", "tiled", "vector"};
   if (target.isGpu)
     stages.append({"nvvm", "llvm", "ptx", "cubin"});

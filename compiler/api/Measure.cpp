@@ -50,8 +50,6 @@ static std::vector<double> sampleTimes(llvm::function_ref<void()> call,
 
 double measureMedian(llvm::function_ref<void()> call, double seconds) {
   std::vector<double> samples = sampleTimes(call, seconds);
-  if (getenv("OPSMITH_MIN"))
-    return samples[samples.size() / 8]; // DEVHACK
   return samples[samples.size() / 2];
 }
 

@@ -16,7 +16,6 @@ struct Plan {
   bool prefetches = false;
 
   double cycles = INFINITY, taskCycles = 0;
-  Work work; // DEVHACK
 };
 
 /// Fills in the plan from `parts` on. Its cycles are infinite if a block does

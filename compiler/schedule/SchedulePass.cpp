@@ -11,10 +11,14 @@ namespace opsmith::schedule {
 
 static constexpr size_t usualEffort = 8, tuningEffort = 24;
 
+/// The model does not count the padding of copies, and the steps of a kernel
+/// share one workspace.
+static constexpr double workspaceShare = 0.25;
+
 static Limits limitsOf(func::FuncOp function) {
   Limits limits{codegen::targetOf(function)};
   if (auto workspace = function->getAttrOfType<IntegerAttr>("ops.workspace"))
-    limits.workspaceBytes = double(workspace.getInt());
+    limits.workspaceBytes = double(workspace.getInt()) * workspaceShare;
   limits.allowsToomCook = !function->hasAttr("ops.direct");
   return limits;
 }
@@ -90,14 +94,6 @@ SmallVector<Alternative> listAlternatives(func::FuncOp function) {
         form.unschedule();
         SmallVector<Candidate, 0> candidates =
             rankSums(form, limitsOf(function), tuningEffort);
-        if (getenv("OPSMITH_FEATURES"))
-          for (const Candidate &c : candidates) {
-            llvm::outs() << "F " << step << " " << c.cycles;
-            for (double x : c.work.counts)
-              llvm::outs() << " " << x;
-            llvm::outs() << " | " << c.form.scheduleAttr(context) << "\n";
-            llvm::outs().flush();
-          } // DEVHACK
         for (const Candidate &candidate : candidates)
           found.emplace_back(candidate.cycles / candidates.front().cycles, step,
                              candidate.cycles,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "compiler/schedule/Problem.h"
-#include "compiler/schedule/Work.h"
 
 namespace opsmith::schedule {
 
@@ -15,7 +14,6 @@ struct Limits {
 struct Candidate {
   codegen::Form form;
   double cycles;
-  Work work; // DEVHACK
 };
 
 /// Schedules for a reduce, from the one that seems fastest. `effort` says how

@@ -288,7 +288,6 @@ void ToomCookCost::price(double workspaceBytes) {
     return;
   plan.taskCycles = work.cycles() / work[Cost::Task];
   plan.cycles = onAllCores(problem, work.cycles(), work[Cost::Task]);
-  plan.work = work; // DEVHACK
 }
 
 void price(ToomCookPlan &plan, const Problem &problem,

@@ -2,7 +2,6 @@
 
 #include "codegen/toomcook/Windows.h"
 #include "compiler/schedule/Search.h"
-#include "compiler/schedule/Work.h"
 
 namespace opsmith::schedule {
 
@@ -42,7 +41,6 @@ struct ToomCookPlan {
   int partAxis = -1;
 
   double cycles = INFINITY, taskCycles = 0;
-  Work work; // DEVHACK
 };
 
 /// Fills in the plan from `rows` on. Its cycles are infinite if it needs too

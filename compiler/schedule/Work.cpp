@@ -1,6 +1,4 @@
 #include "compiler/schedule/Work.h"
-#include <cstdlib> // DEVHACK
-#include <sstream> // DEVHACK
 
 namespace opsmith::schedule {
 
@@ -11,77 +9,77 @@ static constexpr double priceOf(Cost cost) {
   case Cost::Multiply:
     return 0.49;
   case Cost::Load:
-    return 0.048;
+    return 0.043;
   case Cost::ExcessLoad:
-    return 0.23;
+    return 0.14;
   case Cost::Shuffle:
-    return 0.26;
+    return 0.25;
   case Cost::Masked:
-    return 2.4;
+    return 2;
   case Cost::Stall:
-    return 0.89;
+    return 0.76;
   case Cost::Spill:
     return 0.16;
   case Cost::Step:
-    return 0.24;
+    return 0.22;
   case Cost::InnerLine:
-    return 0.11;
+    return 0.12;
   case Cost::ExcessLine:
-    return 0.46;
-  case Cost::FarRow:
-    return 0.37;
-  case Cost::FarStep:
-    return 0.83;
-  case Cost::LoopEntry:
-    return 6;
-  case Cost::Tile:
-    return 7;
-  case Cost::Store:
-    return 0.71;
-  case Cost::StoreShuffle:
-    return 0.39;
-  case Cost::TornStore:
-    return 2.8;
-  case Cost::CopyVector:
-    return 1.1;
-  case Cost::CopyShuffle:
-    return 0.95;
-  case Cost::CopyRow:
-    return 3.1;
-  case Cost::CopyLine:
-    return 3.7;
-  case Cost::NearCopied:
-    return 1.7;
-  case Cost::FarCopied:
-    return 5.9;
-  case Cost::NearInPlace:
-    return 0.66;
-  case Cost::FarInPlace:
-    return 8.4;
-  case Cost::NearPacked:
-    return 1.1;
-  case Cost::FarPacked:
-    return 3.2;
-  case Cost::NearWritten:
-    return 0.96;
-  case Cost::FarWritten:
-    return 3.3;
-  case Cost::NearRow:
-    return 2.9;
-  case Cost::FarRowStart:
-    return 10;
-  case Cost::Crowded:
-    return 3.7;
-  case Cost::Exposed:
-    return 0.18;
-  case Cost::TransformVector:
-    return 2.4;
-  case Cost::TransformTerm:
     return 0.28;
+  case Cost::FarRow:
+    return 0.41;
+  case Cost::FarStep:
+    return 0.56;
+  case Cost::LoopEntry:
+    return 4.2;
+  case Cost::Tile:
+    return 6.7;
+  case Cost::Store:
+    return 0.67;
+  case Cost::StoreShuffle:
+    return 0.48;
+  case Cost::TornStore:
+    return 2.9;
+  case Cost::CopyVector:
+    return 1.7;
+  case Cost::CopyShuffle:
+    return 0.59;
+  case Cost::CopyRow:
+    return 2.9;
+  case Cost::CopyLine:
+    return 3.4;
+  case Cost::NearCopied:
+    return 1.3;
+  case Cost::FarCopied:
+    return 5.7;
+  case Cost::NearInPlace:
+    return 0.79;
+  case Cost::FarInPlace:
+    return 8.9;
+  case Cost::NearPacked:
+    return 0.83;
+  case Cost::FarPacked:
+    return 2.6;
+  case Cost::NearWritten:
+    return 0.85;
+  case Cost::FarWritten:
+    return 2.9;
+  case Cost::NearRow:
+    return 2.8;
+  case Cost::FarRowStart:
+    return 9.9;
+  case Cost::Crowded:
+    return 2.9;
+  case Cost::Exposed:
+    return 0.14;
+  case Cost::TransformVector:
+    return 2.9;
+  case Cost::TransformTerm:
+    return 0.26;
   case Cost::ScratchLine:
-    return 2.5;
+    return 2.2;
   case Cost::Task:
-    return 61;
+    return 57;
   case Cost::Count:
     break;
   }
@@ -95,20 +93,6 @@ double Work::cycles() const {
       all.counts[cost] = priceOf(Cost(cost));
     return all;
   }();
-  static const char *dev = getenv("OPSMITH_PRICES");
-  if (dev) {
-    static Work w = [] {
-      Work w;
-      std::istringstream in(dev);
-      for (double &p : w.counts)
-        in >> p;
-      return w;
-    }();
-    double s = 0;
-    for (size_t c = 0; c < counts.size(); ++c)
-      s += counts[c] * w.counts[c];
-    return s;
-  } // DEVHACK
   double sum = 0;
   for (size_t cost = 0; cost < counts.size(); ++cost)
     sum += counts[cost] * prices.counts[cost];

@@ -7,7 +7,7 @@
 // CHECK:       ops.table
 // CHECK:     ops.tasks
 // CHECK:       ops.table
-// CHECK:       ops.reduce fma over ["place.{{.*}}"] = [{{.*}}4, 4]
+// CHECK:       ops.reduce fma over ["place{{.*}}"] of {{.*}}"place-w.1" = 4 : i64, "point-w.1" = 4
 // CHECK:       ops.reduce fma {{.*}}over ["ci"] of
 // CHECK:       ops.table
 // CHECK-NOT: toom_cook
