@@ -135,6 +135,8 @@ static std::optional<std::string> findToomCookFault(Form &form) {
 }
 
 static std::optional<std::string> findIndexedFault(const Form &form) {
+  if (form.prefetch)
+    return "prefetch is set, but an indexed move has no tiles to fetch for";
   for (auto [number, axis] : llvm::enumerate(form.axes))
     if (axis.inRegisters() || (number >= 2 && (axis.task || axis.block)) ||
         form.ins[1].dims[number].coefficients[number] != 1)
