@@ -124,7 +124,7 @@ static std::vector<Verdict> judge(const Spec &spec, const Views &outputs,
 }
 
 Check prepareCheck(const Spec &spec, const Views &inputs) {
-  auto against = [&](auto expected, auto compare) -> Check {
+  auto against = [&](auto expected, const auto &compare) -> Check {
     return
         [&spec, expected = std::move(expected), compare](const Views &outputs) {
           return judge(spec, outputs, expected, compare);
@@ -138,7 +138,7 @@ Check prepareCheck(const Spec &spec, const Views &inputs) {
   case OpFamily::Inception:
     return against(runInception(spec, inputs), withinBound);
   default:
-    return against(moveData(spec, inputs), compareBits);
+    return against(moveData(spec, inputs), &compareBits);
   }
 }
 

@@ -13,11 +13,11 @@ class Dice {
 public:
   explicit Dice(uint64_t seed) : engine(seed) {}
   /// Each `topic` gets choices of its own from a seed.
-  Dice(uint64_t seed, std::string_view topic) {
-    for (char letter : topic)
-      seed = seed * 131 + letter;
-    engine.seed(seed);
-  }
+  Dice(uint64_t seed, std::string_view topic)
+      : engine(std::accumulate(topic.begin(), topic.end(), seed,
+                               [](uint64_t state, char letter) {
+                                 return state * 131 + letter;
+                               })) {}
 
   /// Both ends are included.
   int64_t between(int64_t least, int64_t most) {

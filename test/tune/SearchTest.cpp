@@ -21,9 +21,8 @@ protected:
   std::set<std::string> wrong;
   std::map<std::string, Schedules> candidates, neighbours;
   /// Scales the measurement with this number, counted for each schedule.
-  std::function<double(const std::string &, int)> noise = [](auto, int) {
-    return 1;
-  };
+  std::function<double(const std::string &, int)> noise =
+      [](const std::string &, int) { return 1; };
   size_t budget = 1000;
   std::multiset<std::string> entered;
 
@@ -87,7 +86,8 @@ TEST_F(Search, FindsARealGainAmongManyNoisyLosers) {
   }
   seconds["gain"] = 7;
   candidates["untuned"].emplace_back("gain");
-  noise = [engine = std::minstd_rand(1)](auto, int) mutable {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the test must repeat.
+  noise = [engine = std::minstd_rand(1)](const std::string &, int) mutable {
     return 1 + double(engine() % 30) / 100;
   };
   EXPECT_EQ(run().schedule, "gain");

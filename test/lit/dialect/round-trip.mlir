@@ -99,6 +99,7 @@ func.func @forms(%buffer: memref<?xi16>, %n: index) {
 // CHECK:        ops.scratch 19
 // CHECK-NEXT:   ops.fail
 // CHECK:      ops.fence
+// CHECK-NEXT: ops.instance 5
 // CHECK-NEXT: ops.pair_dot {{.*}} : vector<32xi16>, vector<16xf32>
 func.func @memory_and_tasks(%n: index, %address: i64, %pairs: vector<32xi16>, %sum: vector<16xf32>) {
   %0 = ops.buffer 1 {constant, weights} : memref<?xf32>
@@ -113,6 +114,7 @@ func.func @memory_and_tasks(%n: index, %address: i64, %pairs: vector<32xi16>, %s
     ops.fail
   }
   ops.fence
+  %image = ops.instance 5
   %7 = ops.pair_dot %pairs, %pairs, %sum : vector<32xi16>, vector<16xf32>
   return
 }
