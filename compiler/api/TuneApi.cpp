@@ -97,9 +97,6 @@ tune::Neighbourhood Tuning::neighbourhoodOf(const std::string &schedule) const {
 }
 
 Tuning::Schedules Tuning::listNeighbours(const std::string &schedule) {
-  // Only the cost model's own choices are known to fit a cap on memory.
-  if (problem.getSpec().options.workspaceBytes)
-    return {};
   return neighbourhoodOf(schedule).neighbours;
 }
 
