@@ -73,12 +73,13 @@ public:
   bool wasCaptured() const override { return captured; }
 
 private:
+  using Copies = std::map<const DLTensor *, std::shared_ptr<const OwnedTensor>>;
+
   const cuda::Module &getModule() const;
-  /// Returns false if it waited, and a launch saw a bad index.
-  bool launchInPlace(std::span<const int64_t> args, const int64_t *plan,
-                     const GpuCall &call, bool waits) const;
-  bool launchOnCopies(Tensors inputs, Tensors outputs, std::span<int64_t> args,
-                      const int64_t *plan, const GpuCall &call) const;
+  /// Returns copies of the tensors that are on the host, and puts their
+  /// addresses in `args`.
+  Copies stage(Tensors inputs, Tensors outputs, std::span<int64_t> args,
+               void *stream) const;
 
   const Signature &signature;
   const KernelCode &code;
@@ -114,44 +115,23 @@ Buffer CudaRunner::pack(size_t pack, const DLTensor &source) const {
   return packed;
 }
 
-bool CudaRunner::launchInPlace(std::span<const int64_t> args,
-                               const int64_t *plan, const GpuCall &call,
-                               bool waits) const {
-  auto run = [&](int times) {
-    for (int i = 0; i < times; ++i) {
-      cuda::Queue queue(getModule(), call.stream);
-      enqueueKernel(queue, code.info, args, plan);
-      if (waits && i + 1 == times)
-        queue.wait();
-    }
-  };
-  if (call.time)
-    call.time(run);
-  else
-    run(1);
-  return !waits || !getModule().takeBadIndex();
-}
-
-bool CudaRunner::launchOnCopies(Tensors inputs, Tensors outputs,
-                                std::span<int64_t> args, const int64_t *plan,
-                                const GpuCall &call) const {
-  std::map<const DLTensor *, std::shared_ptr<const OwnedTensor>> copies;
-  auto stage = [&](const Operand &operand, const DLTensor &tensor,
+CudaRunner::Copies CudaRunner::stage(Tensors inputs, Tensors outputs,
+                                     std::span<int64_t> args,
+                                     void *stream) const {
+  Copies copies;
+  auto visit = [&](const Operand &operand, const DLTensor &tensor,
                    bool isOutput) {
     if (isOnGpu(tensor))
       return;
     std::shared_ptr<const OwnedTensor> &copy = copies[&tensor];
     if (!copy)
       copy = isOutput ? allocateOnGpu(tensor, ordinal)
-                      : copyToGpu(tensor, ordinal, call.stream);
+                      : copyToGpu(tensor, ordinal, stream);
     if (*operand.position < code.info.buffers)
       args[*operand.position] = addressOf(copy->get());
   };
-  forEachWithData(signature, inputs, outputs, stage);
-  bool succeeded = launchInPlace(args, plan, call, /*waits=*/true);
-  for (const DLTensor *output : outputs)
-    copyToHost(copies[output]->get(), *output, call.stream);
-  return succeeded;
+  forEachWithData(signature, inputs, outputs, visit);
+  return copies;
 }
 
 bool CudaRunner::launch(Tensors inputs, Tensors outputs,
@@ -162,9 +142,26 @@ bool CudaRunner::launch(Tensors inputs, Tensors outputs,
   if (!code.info.packs.empty() && !captured &&
       module.device.isCapturing(call.stream))
     captured = true;
-  if (isOnGpu(*outputs.front())
-          ? launchInPlace(args, plan, call, call.waits)
-          : launchOnCopies(inputs, outputs, args, plan, call))
+
+  Copies copies = stage(inputs, outputs, args, call.stream);
+  bool waits = call.waits || !copies.empty();
+  auto run = [&](int times) {
+    for (int i = 1; i <= times; ++i) {
+      cuda::Queue queue(module, call.stream);
+      enqueueKernel(queue, code.info, args, plan);
+      if (waits && i == times)
+        queue.wait();
+    }
+  };
+  if (call.time)
+    call.time(run);
+  else
+    run(1);
+  for (const DLTensor *output : outputs)
+    if (copies.contains(output))
+      copyToHost(copies[output]->get(), *output, call.stream);
+
+  if (!waits || !module.takeBadIndex())
     return true;
   if (isOnGpu(*inputs[signature.indexCheck->input]))
     throw Refusal(module.badIndexMessage);

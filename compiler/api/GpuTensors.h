@@ -13,7 +13,8 @@ void forEachWithData(const Signature &signature, Tensors inputs,
     if (inputs[i] && signature.inputs[i].position)
       visit(signature.inputs[i], *inputs[i], false);
   for (size_t i = 0; i < outputs.size(); ++i)
-    visit(signature.outputs[i], *outputs[i], true);
+    if (signature.outputs[i].position)
+      visit(signature.outputs[i], *outputs[i], true);
 }
 
 /// The GPU that holds any of the tensors. Refuses two.

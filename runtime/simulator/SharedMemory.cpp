@@ -12,7 +12,7 @@ SharedMemory::SharedMemory(int64_t bytes, int64_t threads)
     : values(bytes), histories(bytes), warpBarriers(threads / warpThreads) {}
 
 void SharedMemory::reset() {
-  std::ranges::fill(values, std::byte{0xff});
+  std::fill_n(values.data(), histories.size(), std::byte{0xff});
   synchronizeBlock();
 }
 
@@ -41,9 +41,9 @@ std::byte *SharedMemory::touch(int thread, const char *site,
     return "it " + request.describe() + " at offset " + std::to_string(offset) +
            " of shared memory";
   };
-  if (offset < 0 || offset + request.bytes > std::ssize(values))
+  if (offset < 0 || offset + request.bytes > std::ssize(histories))
     throw std::runtime_error("out of bounds: " + describe() + ", which has " +
-                             std::to_string(values.size()));
+                             std::to_string(histories.size()));
   auto race = [&](const Use &earlier, const char *verb) {
     return std::runtime_error(
         "race: " + describe() + ", which thread " +
@@ -66,7 +66,7 @@ std::byte *SharedMemory::touch(int thread, const char *site,
         throw race(read, "read, with no barrier");
     history.write = use;
   }
-  return &values[offset];
+  return values.data() + offset;
 }
 
 void SharedMemory::beginCopy(int thread, const char *site,
@@ -82,7 +82,7 @@ std::byte *SharedMemory::endCopy(const Request &request) {
     history.write.isInFlight = false;
     history.write.time = now;
   }
-  return &values[offset];
+  return values.data() + offset;
 }
 
 } // namespace opsmith::simulator

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/Memory.h"
 #include "runtime/simulator/Request.h"
 
 #include <array>
@@ -45,8 +46,9 @@ private:
   bool precedes(const Use &earlier, int thread) const;
   void recordRead(History &history, const Use &read) const;
 
-  std::vector<std::byte> values;
-  std::vector<History> histories;
+  /// Aligned, since the host's vector instructions trust the kernel's word.
+  Buffer values;
+  std::vector<History> histories; ///< One for each byte.
   /// It ticks at each barrier.
   uint32_t now = 0, blockBarrier = 0;
   std::vector<uint32_t> warpBarriers;
