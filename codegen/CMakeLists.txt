@@ -32,9 +32,25 @@ add_library(opsmith_codegen STATIC
   toomcook/Points.cpp
   toomcook/Products.cpp
   toomcook/Windows.cpp
-  gpu/Threads.cpp)
+  gpu/Alignment.cpp
+  gpu/Bits.cpp
+  gpu/Boxes.cpp
+  gpu/Functions.cpp
+  gpu/GlobalAccess.cpp
+  gpu/Indexed.cpp
+  gpu/Lowerings.cpp
+  gpu/Moves.cpp
+  gpu/NarrowIndices.cpp
+  gpu/OperandTile.cpp
+  gpu/Product.cpp
+  gpu/SharedTile.cpp
+  gpu/Sums.cpp
+  gpu/TensorCore.cpp
+  gpu/ThreadBlock.cpp
+  gpu/ThreadTile.cpp)
 target_link_libraries(opsmith_codegen PUBLIC opsmith_dialect)
 target_precompile_headers(opsmith_codegen REUSE_FROM opsmith_dialect)
 opsmith_tablegen(opsmith_codegen Passes.td Passes.h.inc -gen-pass-decls -name Ops)
+opsmith_tablegen(opsmith_codegen gpu/Passes.td GpuPasses.h.inc -gen-pass-decls -name Gpu)
 
 add_subdirectory(gpu/simulator)

@@ -1,5 +1,5 @@
 // Gives a kernel the interface of runtime/KernelImage.h.
-#include "codegen/Form.h"
+#include "codegen/EntryPoints.h"
 #include "codegen/Passes.h"
 #include "codegen/Workspace.h"
 #include "runtime/KernelImage.h"
@@ -7,7 +7,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -20,62 +19,6 @@ namespace opsmith::codegen {
 static int64_t elementBytes(Value buffer) {
   return cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8;
 }
-
-namespace {
-
-/// What the entry points need to know of the kernel that they replace.
-struct Kernel {
-  explicit Kernel(func::FuncOp function);
-  /// Which word of `args` holds a buffer's address.
-  int64_t wordOf(Operation *memory) const;
-
-  func::FuncOp function;
-  int64_t buffers = 0;
-  /// The packs, then the temporaries.
-  SmallVector<Operation *> memories;
-  SmallVector<ops::TasksOp> packSteps, steps;
-};
-
-/// A function of 64-bit words under construction. It computes a value of the
-/// kernel again when it is first asked for it.
-class Entry {
-public:
-  Entry(const Kernel &kernel, StringRef name, int arguments,
-        int64_t firstExtent);
-
-  Value argument(int number) { return function.getArgument(number); }
-  Index indexArgument(int number) { return toIndex(argument(number)); }
-  Index index(Value original) { return builder.index(import(original)); }
-  Value import(Value original);
-  Value words(Value address);
-  void store(Index value, Value words, int64_t position);
-  void runSteps(ArrayRef<ops::TasksOp> steps);
-  void finish(Index status);
-
-  const Kernel &kernel;
-  func::FuncOp function;
-  IndexBuilder builder;
-  int64_t scratchBytes = 0;
-
-private:
-  Value word(int64_t position);
-  Index toIndex(Value word) {
-    return builder.index(
-        arith::IndexCastOp::create(builder, builder.getIndexType(), word));
-  }
-  Value toWord(Index index) {
-    return arith::IndexCastOp::create(builder, builder.getI64Type(),
-                                      builder.value(index));
-  }
-  void placeScratch(Block &task);
-
-  int64_t firstExtent;
-  /// At the start of the scratch memory, if a task can fail.
-  int64_t statusBytes = 0;
-  IRMapping imported;
-};
-
-} // namespace
 
 Kernel::Kernel(func::FuncOp function) : function(function) {
   for (auto buffer : function.getOps<ops::BufferOp>())
@@ -104,9 +47,20 @@ static func::FuncOp declare(func::FuncOp kernel, StringRef name,
 }
 
 Entry::Entry(const Kernel &kernel, StringRef name, int arguments,
-             int64_t firstExtent)
+             int64_t firstExtent, std::optional<int> firstWord)
     : kernel(kernel), function(declare(kernel.function, name, arguments)),
-      builder(function.front()), firstExtent(firstExtent) {}
+      builder(function.front()), firstExtent(firstExtent),
+      firstWord(firstWord) {}
+
+Index Entry::toIndex(Value word) {
+  return builder.index(
+      arith::IndexCastOp::create(builder, builder.getIndexType(), word));
+}
+
+Value Entry::toWord(Index index) {
+  return arith::IndexCastOp::create(builder, builder.getI64Type(),
+                                    builder.value(index));
+}
 
 Value Entry::words(Value address) {
   return ops::PointerOp::create(builder, bufferOf(builder.getI64Type()),
@@ -114,6 +68,8 @@ Value Entry::words(Value address) {
 }
 
 Value Entry::word(int64_t position) {
+  if (firstWord)
+    return argument(*firstWord + int(position));
   Value args = words(argument(0));
   return memref::LoadOp::create(builder, args, builder.value(position));
 }
@@ -206,7 +162,7 @@ void Entry::finish(Index status) {
   func::ReturnOp::create(builder, toWord(status));
 }
 
-static void buildShapes(const Kernel &kernel) {
+void buildShapes(const Kernel &kernel) {
   func::FuncOp function = kernel.function;
   Entry entry(kernel, "shapes", 2, 0);
   IndexBuilder &builder = entry.builder;
@@ -241,17 +197,9 @@ static void buildShapes(const Kernel &kernel) {
   entry.finish(builder.index(status));
 }
 
-static ops::KernelAttr makeEntryPoints(const Kernel &kernel) {
+ops::KernelAttr describeKernel(const Kernel &kernel, int64_t scratchBytes) {
   func::FuncOp function = kernel.function;
-  buildShapes(kernel);
-  int64_t firstExtent = kernel.buffers + int64_t(kernel.memories.size());
-  Entry pack(kernel, "pack", 4, firstExtent),
-      run(kernel, "run", 4, firstExtent);
-  pack.runSteps(kernel.packSteps);
-
-  run.runSteps(kernel.steps);
-
-  IndexBuilder &builder = run.builder;
+  IndexBuilder builder(function.front());
   SmallVector<Attribute> packs;
   for (auto [room, fill] :
        llvm::zip(function.getOps<ops::PackedOp>(), kernel.packSteps)) {
@@ -265,9 +213,17 @@ static ops::KernelAttr makeEntryPoints(const Kernel &kernel) {
   });
   return builder.getAttr<ops::KernelAttr>(
       kernel.buffers, function.getNumResults(),
-      kernel.memories.size() - packs.size(),
-      std::max(pack.scratchBytes, run.scratchBytes),
+      kernel.memories.size() - packs.size(), scratchBytes,
       builder.getArrayAttr(packs), builder.getDenseI64ArrayAttr(times));
+}
+
+static ops::KernelAttr makeEntryPoints(const Kernel &kernel) {
+  buildShapes(kernel);
+  Entry pack(kernel, "pack", 4, kernel.firstExtent()),
+      run(kernel, "run", 4, kernel.firstExtent());
+  pack.runSteps(kernel.packSteps);
+  run.runSteps(kernel.steps);
+  return describeKernel(kernel, std::max(pack.scratchBytes, run.scratchBytes));
 }
 
 namespace {

@@ -37,11 +37,14 @@ static bool splitSums(IndexBuilder &builder, Form &parts) {
   if (spread.empty())
     return false;
 
-  // The lanes are innermost, and the parts of other tasks outermost.
+  // The lanes are innermost, and the parts of other tasks outermost. The rest
+  // lies as the output does.
   auto order = llvm::to_vector(llvm::seq(parts.rank()));
   auto depth = [&](int axis) {
     const Axis &each = parts.axes[axis];
-    return std::pair(each.lane, !llvm::is_contained(spread, each.name));
+    return std::tuple(
+        each.lane, !llvm::is_contained(spread, each.name),
+        -std::abs(parts.outs.front().strideAlong(axis).value_or(INT64_MAX)));
   };
   llvm::stable_sort(order,
                     [&](int lhs, int rhs) { return depth(lhs) > depth(rhs); });

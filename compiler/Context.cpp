@@ -1,6 +1,6 @@
 // Making a context takes longer than lowering a small kernel, so they are kept.
 #include "codegen/ToLlvm.h"
-#include "codegen/gpu/Threads.h"
+#include "codegen/gpu/Functions.h"
 #include "compiler/Pipeline.h"
 #include "dialect/Ops.h"
 
@@ -19,7 +19,7 @@ struct Context {
   Context() : mlir(mlir::MLIRContext::Threading::DISABLED) {
     mlir::DialectRegistry registry;
     codegen::registerLlvmTranslation(registry);
-    codegen::registerGpuTranslation(registry);
+    codegen::gpu::registerTranslation(registry);
     mlir.appendDialectRegistry(registry);
     mlir.loadDialect<ops::OpsDialect, mlir::func::FuncDialect>();
     mlir.printOpOnDiagnostic(false);

@@ -1,6 +1,6 @@
 #include "compiler/Explain.h"
 
-#include "codegen/Form.h"
+#include "codegen/gpu/Boxes.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -26,15 +26,16 @@ listAxes(raw_ostream &text, StringRef label, const Form &form,
          << "\n";
 }
 
-static void explain(raw_ostream &text, const Form &form) {
+static void explain(raw_ostream &text, const Form &form, bool isGpu) {
   auto when = [](bool holds, int64_t size) {
     return holds ? std::optional(size) : std::nullopt;
   };
   bool transforms =
       llvm::any_of(form.axes, [](const Axis &axis) { return axis.toomCook; });
-  text << (!form.combiner ? "move"
-           : transforms   ? "Toom-Cook sum"
-                          : "direct sum")
+  text << (!form.combiner                           ? "move"
+           : transforms                             ? "Toom-Cook sum"
+           : isGpu && codegen::gpu::isProduct(form) ? "tensor-core sum"
+                                                    : "direct sum")
        << " in vectors of " << form.width << "\n";
   listAxes(text, "parallel", form, [&](const Axis &axis) {
     return when(!axis.summed, axis.extent.constantOr(-1));
@@ -64,7 +65,7 @@ std::string explainForms(func::FuncOp kernel) {
   codegen::rewriteForms(kernel, [&](ops::IndexBuilder &builder, Form &form) {
     schedules.push_back(form.scheduleAttr(builder.getContext()));
     text << "step " << schedules.size() << ": ";
-    explain(text, form);
+    explain(text, form, codegen::targetOf(kernel).getGpu());
     return false;
   });
   text << "schedule: " << ArrayAttr::get(kernel.getContext(), schedules)

@@ -5,7 +5,8 @@
 #include "codegen/Passes.h"
 #include "codegen/ToLlvm.h"
 #include "codegen/Workspace.h"
-#include "codegen/gpu/Threads.h"
+#include "codegen/gpu/Functions.h"
+#include "codegen/gpu/Passes.h"
 #include "compiler/Explain.h"
 #include "compiler/GpuCode.h"
 #include "compiler/schedule/SchedulePass.h"
@@ -29,7 +30,7 @@ struct Step {
 };
 } // namespace
 
-static const Step steps[] = {
+static const Step cpuSteps[] = {
     {codegen::createLowerToForms, "forms"},
     {schedule::createSchedulePass, "schedule"},
 
@@ -56,6 +57,26 @@ static const Step steps[] = {
     {codegen::createLegalize},
     {codegen::createMakeEntryPoints},
     {codegen::createVerifyLowIr, "vector"},
+};
+
+static const Step gpuSteps[] = {
+    {codegen::createLowerToForms, "forms"},
+    {schedule::createSchedulePass, "schedule"},
+
+    // Rewrites of whole forms. They add steps, which need schedules too.
+    {codegen::createAlignPhases},
+    {codegen::createSplitSums},
+    {codegen::gpu::createPack},
+    {schedule::createSchedulePass},
+    {codegen::gpu::createTile, "tiled"},
+
+    {codegen::gpu::createLowerProducts},
+    {codegen::gpu::createLowerSums},
+    {codegen::gpu::createLowerMoves},
+    {codegen::gpu::createLowerIndexed},
+    {codegen::createLegalize},
+    {codegen::gpu::createMakeFunctions},
+    {codegen::gpu::createNarrowIndices, "vector"},
 };
 
 static std::string print(Operation *op) {
@@ -110,6 +131,8 @@ Compilation::Compilation(ModuleOp module, const Target &target,
     kernel->setAttr("ops.direct", builder.getUnitAttr());
   if (options.isUnaligned)
     kernel->setAttr("ops.unaligned", builder.getUnitAttr());
+  if (options.math == Math::Tf32)
+    kernel->setAttr("ops.tf32", builder.getUnitAttr());
   if (options.workspaceBytes)
     kernel->setAttr("ops.workspace",
                     builder.getI64IntegerAttr(*options.workspaceBytes));
@@ -143,7 +166,8 @@ void Compilation::checkWorkspace() {
 }
 
 bool Compilation::runThrough(std::string_view stage) {
-  for (const Step &step : steps) {
+  for (const Step &step :
+       target.isGpu ? ArrayRef(gpuSteps) : ArrayRef(cpuSteps)) {
     PassManager manager(module.getContext(), ModuleOp::getOperationName(),
                         PassManager::Nesting::Implicit);
     std::unique_ptr<Pass> pass = step.create();
@@ -165,8 +189,7 @@ void Compilation::convertToLlvm() {
   module.getContext()->getOrLoadDialect("cf");
   module.getContext()->getOrLoadDialect("llvm");
   check(codegen::convertToLlvmDialect(module));
-  if (target.isGpu)
-    codegen::giveEachThreadATask(module);
+  codegen::gpu::markKernels(module);
 }
 
 std::string Compilation::emit(codegen::CodeFormat format) {

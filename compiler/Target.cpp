@@ -77,9 +77,9 @@ static Target hostTarget(const llvm::StringMap<bool> &known) {
   return target;
 }
 
-static Target gpu(int generation, int64_t sharedBytes) {
+static Target gpu(int generation, int64_t sharedBytes,
+                  int64_t multiprocessors) {
   std::string name = "sm_" + std::to_string(generation);
-  // A thread is a core with lanes of one, and predicates are its masks.
   return {.name = name,
           .triple = "nvptx64-nvidia-cuda",
           .cpu = name,
@@ -88,21 +88,15 @@ static Target gpu(int generation, int64_t sharedBytes) {
           .runsHere = true,
           .generation = generation,
           .sharedBytes = sharedBytes,
-          .vectorBytes = 1,
-          .registers = 32,
           .hasFma = true,
-          .hasMasks = true,
           .hasHalfConversion = true,
-          .l1Bytes = 128 * kib,
-          .l2Bytes = 32 * kib * kib,
-          .l3Bytes = 32 * kib * kib,
-          .cores = 128 * kib};
+          .cores = multiprocessors};
 }
 
-/// From the oldest.
+/// From the oldest, as large as an A100, an A40, an L40S and an H100.
 static std::vector<Target> allGpus() {
-  return {gpu(80, 163 * kib), gpu(86, 99 * kib), gpu(89, 99 * kib),
-          gpu(90, 227 * kib)};
+  return {gpu(80, 163 * kib, 108), gpu(86, 99 * kib, 84),
+          gpu(89, 99 * kib, 142), gpu(90, 227 * kib, 132)};
 }
 
 static std::vector<Target> allTargets() {

@@ -10,6 +10,11 @@ add_library(opsmith_schedule STATIC
   TileCost.cpp
   ToomCookCost.cpp
   ToomCookSearch.cpp
-  Work.cpp)
+  Work.cpp
+  gpu/Boxes.cpp
+  gpu/Check.cpp
+  gpu/Moves.cpp
+  gpu/Products.cpp
+  gpu/Sums.cpp)
 target_link_libraries(opsmith_schedule PUBLIC opsmith_codegen)
 target_precompile_headers(opsmith_schedule REUSE_FROM opsmith_dialect)

@@ -15,7 +15,7 @@ using codegen::Index;
 
 static constexpr int64_t mostVectors = 1024, mostCopyElements = 1 << 26;
 
-static std::string aboutAxis(const Axis &axis, const Twine &fault) {
+std::string aboutAxis(const Axis &axis, const Twine &fault) {
   return ("axis \"" + axis.name.getValue() + "\" " + fault).str();
 }
 

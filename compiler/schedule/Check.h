@@ -9,4 +9,7 @@ namespace opsmith::schedule {
 std::optional<std::string> findFault(codegen::Form form,
                                      ops::TargetAttr target);
 
+/// A fault, worded as one of an axis.
+std::string aboutAxis(const codegen::Axis &axis, const llvm::Twine &fault);
+
 } // namespace opsmith::schedule

@@ -159,8 +159,6 @@ static void lengthen(const Problem &problem, const Operand &operand,
 static Sizes taskBox(const Problem &problem, const Sizes &tile) {
   const Operand &out = problem.out();
   Sizes box = tile;
-  if (problem.target.getGpu())
-    return box;
   for (const Operand &operand : problem.operands)
     lengthen(problem, operand, tile, 512 / operand.elementBytes, box);
   for (int64_t length = 1024;
@@ -214,7 +212,7 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
       axis.task = box[number];
   }
   form.width = width;
-  form.splitBorders = !target.getGpu();
+  form.splitBorders = true;
   if (!isInsideTask) {
     form.stream = problem.streamsOutput();
     // Hardware prefetches long rows better, but not the many short ones of a

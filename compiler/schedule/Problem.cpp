@@ -125,8 +125,7 @@ double Problem::farShare(double own, double fetched) const {
 }
 
 bool Problem::streamsOutput() const {
-  return bytes > 1.1 * double(target.getL3Bytes()) && out().bytes > bytes / 4 &&
-         !target.getGpu();
+  return bytes > 1.1 * double(target.getL3Bytes()) && out().bytes > bytes / 4;
 }
 
 double onAllCores(const Problem &problem, double cycles, double tasks) {

@@ -2,6 +2,7 @@
 
 #include "compiler/schedule/Check.h"
 #include "compiler/schedule/Search.h"
+#include "compiler/schedule/gpu/Schedule.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -20,7 +21,15 @@ static Limits limitsOf(func::FuncOp function) {
   if (auto workspace = function->getAttrOfType<IntegerAttr>("ops.workspace"))
     limits.workspaceBytes = double(workspace.getInt()) * workspaceShare;
   limits.allowsToomCook = !function->hasAttr("ops.direct");
+  limits.allowsTf32 = function->hasAttr("ops.tf32");
   return limits;
+}
+
+static void scheduleForGpu(codegen::Form &form, const Limits &limits) {
+  if (!form.combiner)
+    gpu::scheduleMove(form, limits);
+  else if (!gpu::scheduleProduct(form, limits))
+    gpu::scheduleSum(form, limits);
 }
 
 static LogicalResult takeSupplied(func::FuncOp function, ArrayAttr schedules) {
@@ -34,13 +43,15 @@ static LogicalResult takeSupplied(func::FuncOp function, ArrayAttr schedules) {
            << "needs a list of " << forms.size()
            << " #ops.schedule, one for each step, but has " << schedules;
   ops::IndexBuilder builder(function.front());
+  Limits limits = limitsOf(function);
   for (auto [op, schedule] : llvm::zip(forms, schedules)) {
     op->setAttr("schedule", schedule);
     if (failed(verify(op)))
       return failure();
     builder.setInsertionPoint(op);
-    if (auto fault = findFault(codegen::Form::read(builder, op),
-                               codegen::targetOf(function)))
+    codegen::Form form = codegen::Form::read(builder, op);
+    if (auto fault = limits.target.getGpu() ? gpu::findFault(form, limits)
+                                            : findFault(form, limits.target))
       return function.emitError(*fault);
   }
   return success();
@@ -71,7 +82,9 @@ struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
         function, [&](ops::IndexBuilder &builder, codegen::Form &form) {
           if (form.width != 0)
             return false;
-          if (form.combiner)
+          if (limits.target.getGpu())
+            scheduleForGpu(form, limits);
+          else if (form.combiner)
             form = rankSums(form, limits, usualEffort).front().form;
           else
             scheduleMove(form, limits.target, codegen::isInsideTask(builder));
@@ -89,7 +102,7 @@ SmallVector<Alternative> listAlternatives(func::FuncOp function) {
       function, [&](ops::IndexBuilder &, codegen::Form &form) {
         int step = int(current.size());
         current.push_back(form.scheduleAttr(context));
-        if (!form.combiner)
+        if (!form.combiner || codegen::targetOf(function).getGpu())
           return false;
         form.unschedule();
         SmallVector<Candidate, 0> candidates =

@@ -11,6 +11,7 @@ namespace opsmith::schedule {
 ///   ops.target     the machine
 ///   ops.workspace  the most bytes of scratch memory and partial sums
 ///   ops.direct     present to rule out Toom-Cook
+///   ops.tf32       present if a GPU may round float32 operands
 ///   ops.schedules  one schedule for each form, to use instead; it is removed
 std::unique_ptr<mlir::Pass> createSchedulePass();
 

@@ -8,7 +8,7 @@ namespace opsmith::schedule {
 struct Limits {
   ops::TargetAttr target;
   double workspaceBytes = INFINITY;
-  bool allowsToomCook = true;
+  bool allowsToomCook = true, allowsTf32 = false;
 };
 
 struct Candidate {

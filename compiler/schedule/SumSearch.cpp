@@ -128,9 +128,8 @@ static SmallVector<Plan, 0> plansFor(const Problem &problem,
   double terms = 1;
   for (int axis : llvm::seq(problem.rank()))
     terms *= problem.isSummed(axis) ? double(problem.extents[axis]) : 1;
-  bool canChunk = !problem.target.getGpu() &&
-                  (problem.form.combiner == ops::Combiner::Fma ||
-                   problem.form.combiner == ops::Combiner::Add);
+  bool canChunk = problem.form.combiner == ops::Combiner::Fma ||
+                  problem.form.combiner == ops::Combiner::Add;
 
   SmallVector<Plan, 0> plans;
   for (std::array<Placement, 3> placements : cost.promisingPlacements())
@@ -177,7 +176,7 @@ static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
       plan.placements[out] == Placement::Staged || form.outs.size() > 1;
   form.packed = out == 2 && plan.placements[1] == Placement::Packed;
   form.width = problem.width;
-  form.prefetch = plan.prefetches && !problem.target.getGpu();
+  form.prefetch = plan.prefetches;
   form.splitBorders =
       TileCost(problem, plan.tile).splitsBorders(plan.placements);
   form.stream = problem.streamsOutput();

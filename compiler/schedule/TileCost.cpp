@@ -266,8 +266,6 @@ void TileCost::countPacking(Work &work) const {
 }
 
 bool TileCost::canPlace(size_t operand, Placement placement) const {
-  if (problem.target.getGpu())
-    return placement == Placement::InPlace;
   const Operand &each = problem.operands[operand];
   bool isProduct = problem.ins().size() == 2;
   ops::BufferOp weights =

@@ -261,10 +261,9 @@ SmallVector<Candidate, 0> rankToomCook(const Form &form, const Limits &limits,
   constexpr int64_t fewestChannels = 8;
   SmallVector<Candidate, 0> candidates;
   std::optional<WindowRoles> roles = codegen::findWindowRoles(form);
-  if (!roles || limits.target.getGpu() ||
-      std::min(form.axes[roles->windowChannel].extent.constant(),
-               form.axes[roles->laneChannel].extent.constant()) <
-          fewestChannels)
+  if (!roles || std::min(form.axes[roles->windowChannel].extent.constant(),
+                         form.axes[roles->laneChannel].extent.constant()) <
+                    fewestChannels)
     return candidates;
   for (bool skews : {false, true})
     Search(form, *roles, limits, skews).addCandidates(candidates, count);

@@ -4,8 +4,8 @@ target_link_libraries(opsmith_test_schedules PUBLIC opsmith_tune)
 target_precompile_headers(opsmith_test_schedules REUSE_FROM opsmith_dialect)
 
 opsmith_add_test(numerics
-  SOURCES CasesTest.cpp GuardedTensor.cpp PropertiesTest.cpp RandomSpec.cpp
-          RandomTest.cpp SchedulesTest.cpp SpecialValuesTest.cpp
+  SOURCES CasesTest.cpp GpuTest.cpp GuardedTensor.cpp PropertiesTest.cpp
+          RandomSpec.cpp RandomTest.cpp SchedulesTest.cpp SpecialValuesTest.cpp
           ToomCookTest.cpp Trial.cpp
   LIBRARIES opsmith opsmith_reference opsmith_test_schedules -l:libgomp.so.1)
 target_compile_definitions(numerics-test PRIVATE

@@ -1,7 +1,8 @@
 // Runs any of the passes by name, on IR in a file.
 #include "codegen/Passes.h"
 #include "codegen/ToLlvm.h"
-#include "codegen/gpu/Threads.h"
+#include "codegen/gpu/Functions.h"
+#include "codegen/gpu/Passes.h"
 #include "compiler/schedule/SchedulePass.h"
 #include "dialect/Ops.h"
 
@@ -13,6 +14,7 @@
 
 int main(int argc, char **argv) {
   opsmith::codegen::registerOpsPasses();
+  opsmith::codegen::gpu::registerGpuPasses();
   mlir::registerPass(opsmith::schedule::createSchedulePass);
   mlir::DialectRegistry registry;
   registry.insert<opsmith::ops::OpsDialect, mlir::arith::ArithDialect,
@@ -20,7 +22,7 @@ int main(int argc, char **argv) {
                   mlir::memref::MemRefDialect, mlir::scf::SCFDialect,
                   mlir::vector::VectorDialect>();
   opsmith::codegen::registerLlvmTranslation(registry);
-  opsmith::codegen::registerGpuTranslation(registry);
+  opsmith::codegen::gpu::registerTranslation(registry);
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "opsmith's passes\n", registry));
 }

@@ -1,0 +1,33 @@
+// The box of a form that one block of threads computes.
+#pragma once
+
+#include "codegen/Form.h"
+
+namespace opsmith::codegen::gpu {
+
+/// Attributes of a step, which its function takes over.
+inline constexpr llvm::StringLiteral threadsAttribute = "ops.threads",
+                                     narrowAttribute = "ops.narrow";
+
+/// Splits each axis into one that counts boxes or steps, and one within them.
+/// Doing it again changes nothing.
+void splitBoxes(Form &form);
+
+/// Whether the axis of a split form counts the steps of the sum.
+inline bool countsSteps(const Axis &axis) {
+  return axis.summed && axis.block == 0;
+}
+
+/// Whether the schedule asks for tensor cores.
+inline bool isProduct(const Form &form) {
+  return form.combiner == ops::Combiner::Fma && form.ins[0].staged;
+}
+
+/// How many steps of a product are in shared memory at once.
+inline int stagesOf(const Form &form) { return form.prefetch ? 3 : 2; }
+
+/// Whether every index of the form, and every count of its points, has room to
+/// spare in 32 bits.
+bool hasNarrowIndices(const Form &form);
+
+} // namespace opsmith::codegen::gpu

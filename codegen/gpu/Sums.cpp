@@ -1,0 +1,199 @@
+// Sums in the registers of single threads.
+#include "codegen/gpu/Sums.h"
+
+#include "codegen/gpu/Boxes.h"
+#include "codegen/gpu/GlobalAccess.h"
+#include "codegen/gpu/Lowerings.h"
+#include "codegen/gpu/ThreadTile.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+
+namespace opsmith::codegen::gpu {
+
+static bool hasSameCheck(const Access &access, const Dim &dim) {
+  return llvm::any_of(access.dims, [&](const Dim &other) {
+    return other.isChecked() && other.coefficients == dim.coefficients &&
+           other.offset == dim.offset && other.size == dim.size;
+  });
+}
+
+/// The last input, with only the checks that zeros cannot stand in for.
+static Access decidingChecks(const Form &form) {
+  Access access = form.ins.back();
+  llvm::erase_if(access.dims, [&](const Dim &dim) {
+    auto shares = [&](const Access &other) { return hasSameCheck(other, dim); };
+    return !dim.isChecked() || form.combiner == ops::Combiner::Add ||
+           (form.ins.size() == 2 && shares(form.ins[0])) ||
+           llvm::all_of(form.outs, shares);
+  });
+  return access;
+}
+
+bool lacksTerms(const Form &form) { return !decidingChecks(form).dims.empty(); }
+
+namespace {
+
+/// The sums of one thread. A mean carries the counts of its terms after them.
+class ThreadSums {
+public:
+  ThreadSums(ThreadBlock &block, const Form &form, ArrayRef<Point> results,
+             ArrayRef<Point> terms);
+
+  /// Loops along the axes for which `isLoop` holds.
+  Values build(Indices origin, function_ref<bool(const Axis &)> isLoop);
+
+private:
+  Value constant(double value) {
+    return builder.constant(builder.getFloatAttr(form.computeType(), value));
+  }
+  Values addLoops(ArrayRef<int> loops, Indices &origin, Values sums);
+  Values addTerms(ArrayRef<Index> origin, Values sums);
+  Value combine(Value sum, Value lhs, Value rhs);
+
+  ThreadBlock &block;
+  IndexBuilder &builder;
+  const Form &form;
+  size_t count;
+  bool isMean;
+  /// Each term of each result.
+  Points points;
+};
+
+} // namespace
+
+ThreadSums::ThreadSums(ThreadBlock &block, const Form &form,
+                       ArrayRef<Point> results, ArrayRef<Point> terms)
+    : block(block), builder(block.builder), form(form), count(results.size()),
+      isMean(form.combiner == ops::Combiner::Mean) {
+  for (const Point &term : terms)
+    for (const Point &result : results)
+      for (auto [coordinate, step] :
+           llvm::zip(points.emplace_back(result), term))
+        coordinate += step;
+}
+
+Value ThreadSums::combine(Value sum, Value lhs, Value rhs) {
+  if (form.combiner == ops::Combiner::Fma)
+    return math::FmaOp::create(builder, lhs, rhs, sum);
+  if (form.combiner == ops::Combiner::Max)
+    return arith::MaximumFOp::create(builder, sum, lhs);
+  return arith::AddFOp::create(builder, sum, lhs);
+}
+
+Values ThreadSums::addTerms(ArrayRef<Index> origin, Values sums) {
+  SmallVector<Values, 2> inputs;
+  for (const Access &in : form.ins)
+    inputs.push_back(GlobalAccess(block, in, origin, form.width)
+                         .read(points, form.computeType()));
+  GlobalAccess checks(block, decidingChecks(form), origin, form.width);
+  for (auto [number, point] : llvm::enumerate(points)) {
+    Value isTerm = checks.has(point);
+    if (isTerm == block.never)
+      continue;
+    auto update = [&](Value &sum, Value lhs, Value rhs) {
+      Value next = combine(sum, lhs, rhs);
+      sum = isTerm == block.always
+                ? next
+                : arith::SelectOp::create(builder, isTerm, next, sum);
+    };
+    update(sums[number % count], inputs.front()[number], inputs.back()[number]);
+    if (isMean)
+      update(sums[count + number % count], constant(1), nullptr);
+  }
+  return sums;
+}
+
+Values ThreadSums::addLoops(ArrayRef<int> loops, Indices &origin, Values sums) {
+  if (loops.empty())
+    return addTerms(origin, std::move(sums));
+  return block.loop(0, form.axes[loops.front()].extent, 1, sums,
+                    [&](Index step, Values carried) {
+                      origin[loops.front()] = step;
+                      return addLoops(loops.drop_front(), origin,
+                                      std::move(carried));
+                    });
+}
+
+Values ThreadSums::build(Indices origin,
+                         function_ref<bool(const Axis &)> isLoop) {
+  SmallVector<int> loops;
+  for (int axis : llvm::seq(form.rank()))
+    if (isLoop(form.axes[axis]))
+      loops.push_back(axis);
+  Value identity =
+      constant(form.combiner == ops::Combiner::Max ? -INFINITY : 0.0);
+  Values sums =
+      addLoops(loops, origin, Values(count * (isMean ? 2 : 1), identity));
+  if (isMean)
+    for (size_t number : llvm::seq(count))
+      sums[number] =
+          arith::DivFOp::create(builder, sums[number], sums[count + number]);
+  sums.truncate(count);
+  return sums;
+}
+
+Value sumPlainly(ThreadBlock &block, const Form &form, ArrayRef<Index> point) {
+  Point zero(form.rank());
+  return ThreadSums(block, form, zero, zero)
+      .build(Indices(point), std::mem_fn(&Axis::summed))
+      .front();
+}
+
+/// Adds the sums of the `threads` threads along an axis, whose numbers are
+/// `stride` apart. The one at `position` 0 gets the total.
+static Values addAcrossThreads(ThreadBlock &block, const Values &sums,
+                               Index position, int64_t threads,
+                               int64_t stride) {
+  Type type = sums.front().getType();
+  int64_t bytes = type.getIntOrFloatBitWidth() / 8;
+  block.reserveShared(int64_t(sums.size()) * block.threads * bytes);
+  auto slot = [&](size_t sum, Index thread) {
+    return block.sharedAddress((thread + int64_t(sum) * block.threads) * bytes);
+  };
+  // In each round, the upper half of those left hands over to the lower half.
+  return block.loop(0, bitsIn(threads), 1, sums, [&](Index round, Values own) {
+    Index half = block.apply<arith::ShRUIOp>(threads / 2, round);
+    block.when(block.isBelow(position - half, half), [&] {
+      for (auto [number, sum] : llvm::enumerate(own))
+        block.store(sum, slot(number, block.thread));
+    });
+    block.barrier();
+    auto addOthers = [&] {
+      Values totals;
+      for (auto [number, sum] : llvm::enumerate(own))
+        totals.push_back(arith::AddFOp::create(
+            block.builder, sum,
+            block.load(type, slot(number, block.thread + half * stride))));
+      return totals;
+    };
+    return block.choose(block.isBelow(position, half), addOthers, own);
+  });
+}
+
+void lowerSum(IndexBuilder &builder, const Form &form) {
+  ThreadBlock block(builder, threadsIn(form));
+  ThreadTile own(block, form);
+  Values sums = ThreadSums(block, form, own.results, own.terms)
+                    .build(own.origin, countsSteps);
+  Value hasTotal = own.isUsed;
+  int64_t stride = 1;
+  for (int axis : llvm::reverse(llvm::seq(form.rank()))) {
+    int64_t threads = threadsAlong(form.axes[axis]);
+    if (form.axes[axis].summed && threads > 1) {
+      // Threads that have nothing left to add count as past the end.
+      Value place =
+          builder.value(floorDiv(own.origin[axis], form.axes[axis].registers));
+      Index position = builder.index(arith::SelectOp::create(
+          builder, hasTotal, place, builder.value(threads)));
+      sums = addAcrossThreads(block, sums, position, threads, stride);
+      hasTotal = block.isBelow(position, 1);
+    }
+    stride *= threads;
+  }
+  block.when(hasTotal,
+             [&] { writeResults(block, form, own.origin, own.results, sums); });
+}
+
+} // namespace opsmith::codegen::gpu

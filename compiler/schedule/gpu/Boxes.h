@@ -1,0 +1,40 @@
+// What the schedules of all kinds of form share.
+#pragma once
+
+#include "compiler/schedule/Search.h"
+
+namespace opsmith::schedule::gpu {
+
+inline constexpr int64_t usualThreads = 256;
+
+/// Every axis, from the operand's shortest stride to those that it lacks.
+AxisList axesAlong(const Problem &problem, const Operand &operand);
+
+/// How many elements along the operand's fastest axis one instruction can take.
+int64_t vectorOf(const Problem &problem, const Operand &operand);
+
+/// How many boxes cover the summed axes, or the others.
+double countBoxes(const Problem &problem, const Sizes &box, bool summed);
+
+/// The threads of a block, as they are laid along the axes.
+struct ThreadBox {
+  explicit ThreadBox(const Problem &problem);
+
+  /// Lays at most `room` threads along an axis. Returns how many.
+  int64_t layAlong(int axis, int64_t room);
+  /// Doubles the results of each thread, up to `times`, while enough blocks are
+  /// left. `order` starts with the threads' fastest axis.
+  void repeat(llvm::ArrayRef<int> order, int64_t times);
+  void writeTo(codegen::Form &form) const;
+
+  const Problem &problem;
+  /// The extents for one thread, for all at once, and for all in the end.
+  Sizes registers, covered, box;
+};
+
+/// Cuts the sum, whose `block`s are set, into tasks of about `steps` steps, or
+/// of as many more as the workspace demands.
+void splitSum(codegen::Form &form, const Problem &problem, const Limits &limits,
+              double steps);
+
+} // namespace opsmith::schedule::gpu

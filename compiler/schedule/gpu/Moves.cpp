@@ -1,0 +1,157 @@
+// Schedules for moves, in which the lanes of a warp touch whole sectors on both
+// sides.
+#include "codegen/gpu/ThreadBlock.h"
+#include "compiler/schedule/gpu/Boxes.h"
+#include "compiler/schedule/gpu/Schedule.h"
+
+using namespace mlir;
+
+namespace opsmith::schedule::gpu {
+
+/// Whether the two sides agree on the order of at least two sectors.
+static bool keepsOrder(const Problem &problem) {
+  constexpr int64_t enoughBytes = 64;
+  int64_t bytes = problem.laneBytes;
+  for (auto [from, to] :
+       llvm::zip(problem.operands.front().fastest, problem.out().fastest)) {
+    if (from != to)
+      return false;
+    if (problem.extents[to] >= tilesOf(enoughBytes, bytes))
+      break;
+    bytes *= problem.extents[to];
+  }
+  return true;
+}
+
+/// An axis such as that of three colours, which makes vectors only together
+/// with the next. A thread then takes all of it, and a vector of the next.
+static bool takeOddAxis(const Problem &problem, Sizes &tile) {
+  constexpr int64_t longest = 7;
+  for (const Operand &operand : problem.operands) {
+    if (operand.fastest.size() < 2)
+      continue;
+    int axis = operand.fastest[0], next = operand.fastest[1];
+    int64_t extent = problem.extents[axis], width = problem.form.width;
+    if (extent > longest || llvm::isPowerOf2_64(extent) ||
+        problem.isOpen(axis) || problem.isOpen(next) ||
+        operand.strides[next] != extent || problem.extents[next] % width != 0 ||
+        llvm::any_of(problem.operands, [&](const Operand &other) {
+          return !llvm::is_contained(ArrayRef(other.fastest).take_front(2),
+                                     next);
+        }))
+      continue;
+    tile[axis] = extent;
+    tile[next] = width;
+    return true;
+  }
+  return false;
+}
+
+static void scheduleDirect(codegen::Form &form, ThreadBox &threads) {
+  // Enough loads must be under way to hide their latency.
+  constexpr int64_t wantedBytes = 32, mostRepeats = 8;
+  const Problem &problem = threads.problem;
+  AxisList order = axesAlong(problem, problem.out());
+  int64_t room = usualThreads, bytes = problem.laneBytes;
+  for (int axis : order) {
+    room /= threads.layAlong(axis, room);
+    bytes *= threads.registers[axis];
+  }
+  threads.repeat(order, std::min(wantedBytes / bytes, mostRepeats));
+  threads.writeTo(form);
+  std::reverse(order.begin(), order.end());
+  form.permuteAxes(order);
+}
+
+/// How many elements of a box are in a row, and the axis that would add more.
+static std::pair<int64_t, int> runOf(const Problem &problem,
+                                     const Operand &operand, const Sizes &box) {
+  int64_t length = 1;
+  for (int axis : axesAlong(problem, operand)) {
+    length *= box[axis];
+    if (box[axis] < problem.extents[axis])
+      return {length, axis};
+  }
+  return {length, -1};
+}
+
+static void scheduleStaged(codegen::Form &form, const Problem &problem) {
+  constexpr int64_t mostBytes = 16 << 10, mostPerThread = 16,
+                    leastPoints = 1024;
+  const Operand &in = problem.operands.front(), &out = problem.out();
+  // A thread loads vectors, and turns them into the vectors that are stored.
+  Sizes tile(problem.rank(), 1);
+  for (const Operand &operand : problem.operands) {
+    int64_t &size = tile[operand.fastest.front()];
+    size = std::max(size, vectorOf(problem, operand));
+  }
+  int64_t perThread = llvm::product_of(tile), points = perThread;
+  int64_t mostPoints =
+      std::min(mostBytes / problem.laneBytes,
+               usualThreads * std::max(perThread, mostPerThread));
+  Sizes box = tile;
+  for (; points < mostPoints; points *= 2) {
+    int axis =
+        std::min(runOf(problem, in, box), runOf(problem, out, box)).second;
+    if (axis < 0 || (points >= std::max(leastPoints, 64 * perThread) &&
+                     countBoxes(problem, box, false) <
+                         4 * double(problem.target.getCores())))
+      break;
+    box[axis] *= 2;
+  }
+  AxisList order = axesAlong(problem, in);
+  std::reverse(order.begin(), order.end());
+  for (int axis : order)
+    for (; tile[axis] < box[axis] && points > perThread * usualThreads;
+         perThread *= 2)
+      tile[axis] *= 2;
+  for (auto [number, axis] : llvm::enumerate(form.axes)) {
+    axis.task = box[number];
+    axis.registers = tile[number];
+  }
+  form.outs.front().staged = true;
+  form.permuteAxes(order);
+}
+
+static void scheduleIndexed(codegen::Form &form, const Limits &limits) {
+  constexpr int64_t run = 4, chunk = 1024;
+  int64_t longestSlab = form.indexed.getScatters() ? 4096 : 1024;
+  codegen::Index positions = 1;
+  for (const codegen::Dim &dim : ArrayRef(form.outs[0].dims).drop_front(2))
+    positions *= dim.size;
+  int64_t known =
+      std::clamp<int64_t>(positions.constantOr(INT64_MAX), 1, 1 << 30);
+  codegen::Axis &axis = form.axes.back();
+  axis.registers = run;
+  axis.task = int64_t(
+      llvm::alignTo(tilesOf(known, tilesOf(known, longestSlab)), 32 * run));
+  // Notes take two words for each chunk. Without them, each slab reads all of
+  // its plane's indices.
+  codegen::Index sources = 1, notes = 2 * sizeof(int64_t);
+  for (auto [number, dim] : llvm::enumerate(form.ins[1].dims))
+    (number < 2 ? notes : sources) *= dim.size.constantOr(INT32_MAX);
+  notes *= sources.constant() / chunk + 1;
+  if (form.indexed.getScatters() && known > 2 * longestSlab &&
+      double(notes.constant()) <= limits.workspaceBytes)
+    axis.block = chunk;
+}
+
+void scheduleMove(codegen::Form &form, const Limits &limits) {
+  form.width = codegen::gpu::vectorBytes / form.outs[0].elementBytes();
+  if (form.indexed) {
+    form.width = std::max<int64_t>(form.width, 4);
+    return scheduleIndexed(form, limits);
+  }
+  Problem problem(form, limits.target);
+  ThreadBox threads(problem);
+  if (takeOddAxis(problem, threads.registers))
+    return scheduleDirect(form, threads);
+  if (!keepsOrder(problem))
+    return scheduleStaged(form, problem);
+  if (!problem.out().fastest.empty())
+    threads.registers[problem.out().fastest.front()] =
+        vectorOf(problem, problem.out());
+  scheduleDirect(form, threads);
+}
+
+} // namespace opsmith::schedule::gpu

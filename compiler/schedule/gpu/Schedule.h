@@ -1,0 +1,26 @@
+// The cost model for GPUs, whose `cores` are multiprocessors. docs/gpu.md says
+// what each field of a schedule means there.
+#pragma once
+
+#include "compiler/schedule/Search.h"
+
+namespace opsmith::schedule::gpu {
+
+/// The shared memory that a block can have on every generation.
+inline constexpr int64_t mostSharedBytes = 96 << 10;
+
+/// Returns false, and leaves the form alone, if it is no matrix product that
+/// would fill an instruction of the tensor cores.
+bool scheduleProduct(codegen::Form &form, const Limits &limits);
+void scheduleSum(codegen::Form &form, const Limits &limits);
+void scheduleMove(codegen::Form &form, const Limits &limits);
+
+/// Whether the box of a product may have more than one step of the axis, and if
+/// so, on which side.
+enum class Role : uint8_t { Row, Column, Term, Batch };
+Role roleOf(const codegen::Form &form, int axis);
+
+/// What keeps the passes from obeying a schedule that the user gave.
+std::optional<std::string> findFault(codegen::Form form, const Limits &limits);
+
+} // namespace opsmith::schedule::gpu
