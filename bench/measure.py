@@ -36,8 +36,8 @@ def measure(spec: dict, contenders: list[str], target: str, seconds: float) -> R
         bound = BOUNDS[dtype_name(outputs[0])] if "Filter" in case.inputs else 0
         bound *= 1 if name == OURS else PEER_SLACK
         for variant in module.variants(case, outputs):
-            pairs = zip(_fresh_results(variant, outputs), expected, strict=True)
-            if not all(_matches(actual, wanted, bound) for actual, wanted in pairs):
+            pairs = zip(fresh_results(variant, outputs), expected, strict=True)
+            if not all(matches(actual, wanted, bound) for actual, wanted in pairs):
                 result.wrong.append(f"{name} ({variant.label})")
                 continue
             time.sleep(PAUSE_SECONDS)
@@ -45,14 +45,14 @@ def measure(spec: dict, contenders: list[str], target: str, seconds: float) -> R
     return result
 
 
-def _fresh_results(variant, outputs: list[Tensor]) -> list[Tensor]:
+def fresh_results(variant, outputs: list[Tensor]) -> list[Tensor]:
     """Runs a variant, with nothing left in `outputs` of the one before."""
     for output in outputs:
         output.view(-1).view(torch.uint8).fill_(0xFF)
     return variant.results()
 
 
-def _matches(actual: Tensor, expected: Tensor, bound: float) -> bool:
+def matches(actual: Tensor, expected: Tensor, bound: float) -> bool:
     if actual.shape != expected.shape or not actual.is_contiguous():
         return False
     if bound == 0:

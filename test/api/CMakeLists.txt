@@ -1,5 +1,5 @@
 opsmith_add_test(api
-  SOURCES CallTest.cpp RefusalTest.cpp SpecTest.cpp
+  SOURCES CallTest.cpp RefusalTest.cpp SimulatorTest.cpp SpecTest.cpp
   LIBRARIES opsmith)
 
 add_test(NAME api-header-is-c

@@ -57,11 +57,11 @@ TEST_P(AnySchedule, AtRandomIsRefusedOrRight) {
   });
 }
 
-OPSMITH_ON_EVERY_TARGET(AnySchedule,
-                        (Names{"conv1d_transpose", "conv2d_transpose", "conv3d",
-                               "conv1d_grad", "conv2d_transpose_grad",
-                               "conv2d_inception_fusion", "transpose", "unpool",
-                               "unpool_grad", "pad_constant_like"}));
+OPSMITH_ON_EVERY_CPU(AnySchedule,
+                     (Names{"conv1d_transpose", "conv2d_transpose", "conv3d",
+                            "conv1d_grad", "conv2d_transpose_grad",
+                            "conv2d_inception_fusion", "transpose", "unpool",
+                            "unpool_grad", "pad_constant_like"}));
 
 } // namespace
 } // namespace opsmith::test

@@ -9,11 +9,16 @@
 
 namespace opsmith::test {
 
+inline const std::vector<std::string> cpuTargets{"cpu", "x86-64-v3",
+                                                 "x86-64-v2"};
+
 /// OPSMITH_TEST_TARGET replaces them all. With "cuda", it tests a real GPU.
 inline std::vector<std::string> testedTargets() {
   if (const char *only = std::getenv("OPSMITH_TEST_TARGET"))
     return {only};
-  return {"cpu", "x86-64-v3", "x86-64-v2"};
+  std::vector<std::string> targets = cpuTargets;
+  targets.insert(targets.end(), {"sim:sm_80", "sim:sm_90"});
+  return targets;
 }
 
 /// A test of a named subject, such as an op, on one target.
@@ -37,12 +42,16 @@ protected:
   }
 };
 
-/// Runs `suite` for each of the Names `subjects`, on each target.
+/// Runs `suite` for each of the Names `subjects`, on each of `targets`.
+#define OPSMITH_ON_TARGETS(suite, subjects, targets)                           \
+  INSTANTIATE_TEST_SUITE_P(, suite,                                            \
+                           testing::Combine(testing::ValuesIn(subjects),       \
+                                            testing::ValuesIn(targets)),       \
+                           TargetTest::nameOf)
+
+#define OPSMITH_ON_EVERY_CPU(suite, subjects)                                  \
+  OPSMITH_ON_TARGETS(suite, subjects, cpuTargets)
 #define OPSMITH_ON_EVERY_TARGET(suite, subjects)                               \
-  INSTANTIATE_TEST_SUITE_P(                                                    \
-      , suite,                                                                 \
-      testing::Combine(testing::ValuesIn(subjects),                            \
-                       testing::ValuesIn(testedTargets())),                    \
-      TargetTest::nameOf)
+  OPSMITH_ON_TARGETS(suite, subjects, testedTargets())
 
 } // namespace opsmith::test

@@ -213,7 +213,7 @@ TEST_P(ToomCook, SpreadsNoInfNanOrOverflow) {
 }
 
 const Names subjects{"plain", "transpose", "plain_grad", "transpose_grad"};
-OPSMITH_ON_EVERY_TARGET(ToomCook, subjects);
+OPSMITH_ON_EVERY_CPU(ToomCook, subjects);
 INSTANTIATE_TEST_SUITE_P(, ToomCookBound,
                          testing::Combine(testing::ValuesIn(subjects),
                                           testing::Values("cpu")),

@@ -1,3 +1,4 @@
 opsmith_add_test(simulator
-  SOURCES ChecksTest.cpp CountsTest.cpp InstructionsTest.cpp Simulation.cpp
-  LIBRARIES opsmith_pipeline)
+  SOURCES ChecksTest.cpp CountsTest.cpp InstructionsTest.cpp SabotageTest.cpp
+          Simulation.cpp
+  LIBRARIES opsmith_frontend opsmith_pipeline)

@@ -5,14 +5,24 @@
 #include "compiler/Pipeline.h"
 #include "runtime/simulator/Queue.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace opsmith::test {
 
-static KernelCode compileForSimulator(const std::string &text) {
+KernelCode compileForSimulator(std::string text, const KernelInfo &info,
+                               std::span<const GpuFunction> functions) {
+  std::vector<std::string> words;
+  for (const GpuFunction &function : functions)
+    words.push_back(llvm::formatv("i64 {0}, i64 {1}", function.threads,
+                                  function.sharedBytes));
+  text += llvm::formatv("\n@geometry = constant [{0} x i64] [{1}]",
+                        2 * words.size(), llvm::join(words, ", "));
+
   llvm::LLVMContext context;
   llvm::SMDiagnostic error;
   std::unique_ptr<llvm::Module> module =
@@ -25,16 +35,13 @@ static KernelCode compileForSimulator(const std::string &text) {
   EXPECT_FALSE(llvm::verifyModule(*module, &llvm::errs()));
   const Target &host = findPortableHost();
   return loadKernel(
-      {{.buffers = 2, .stepNanoseconds = {0}},
-       codegen::emitCode(*module, host.triple, host.cpu, host.features,
-                         codegen::CodeFormat::Object)});
+      {info, codegen::emitCode(*module, host.triple, host.cpu, host.features,
+                               codegen::CodeFormat::Object)});
 }
 
 std::string Simulation::run(const std::string &body, int64_t threads,
                             int64_t blocks) {
-  std::string text = "@geometry = constant [2 x i64] [i64 " +
-                     std::to_string(threads) + ", i64 " +
-                     std::to_string(sharedBytes) + R"(]
+  std::string text = R"(
     @shared = external addrspace(3) global [0 x i8], align 128
     define ptx_kernel void @step0(i64 %first, i64 %flag, ptr addrspace(1) %x,
                                   ptr addrspace(1) %y) {
@@ -50,7 +57,9 @@ std::string Simulation::run(const std::string &body, int64_t threads,
   std::array args{reinterpret_cast<int64_t>(x.data()),
                   reinterpret_cast<int64_t>(y.data())};
   try {
-    KernelCode code = compileForSimulator(text);
+    KernelCode code = compileForSimulator(
+        text, {.buffers = 2, .stepNanoseconds = {0}},
+        std::array{GpuFunction{"step0", threads, sharedBytes}});
     stats.clear();
     simulator::Queue queue(*code.gpu,
                            {{"X", args[0], args[0] + tensorBytes, false},

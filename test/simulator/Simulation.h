@@ -1,12 +1,19 @@
 // Runs a GPU function that a test has written in LLVM IR.
 #pragma once
 
+#include "runtime/KernelImage.h"
+
 #include <gtest/gtest.h>
 
 #include <array>
 #include <cstring>
+#include <span>
 
 namespace opsmith::test {
+
+/// Takes the LLVM IR of `functions`. The result has no `shapes`.
+KernelCode compileForSimulator(std::string text, const KernelInfo &info,
+                               std::span<const GpuFunction> functions);
 
 struct Simulation : testing::Test {
   static constexpr int64_t tensorBytes = 4096, sharedBytes = 4096;
