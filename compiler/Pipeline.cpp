@@ -79,6 +79,15 @@ static const Step gpuSteps[] = {
     {codegen::gpu::createNarrowIndices, "vector"},
 };
 
+/// A form prints its schedule without the dialect's name, which parsing needs.
+static std::string withDialectNames(StringRef text) {
+  SmallVector<StringRef> parts;
+  text.split(parts, "schedule<");
+  for (StringRef &part : parts)
+    part.consume_back("#ops.");
+  return llvm::join(parts, "#ops.schedule<");
+}
+
 static std::string print(Operation *op) {
   std::string text;
   llvm::raw_string_ostream stream(text);
@@ -138,7 +147,8 @@ Compilation::Compilation(ModuleOp module, const Target &target,
                     builder.getI64IntegerAttr(*options.workspaceBytes));
   if (options.schedule.empty())
     return;
-  Attribute schedules = parseAttribute(options.schedule, builder.getContext());
+  Attribute schedules =
+      parseAttribute(withDialectNames(options.schedule), builder.getContext());
   check(success(bool(schedules)), true);
   kernel->setAttr("ops.schedules", isa<ArrayAttr>(schedules)
                                        ? schedules

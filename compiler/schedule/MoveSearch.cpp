@@ -84,7 +84,7 @@ static double cyclesOf(const Problem &problem, const Sizes &tile,
   double tiles = 1, inside = 1;
   for (auto [extent, size] : llvm::zip(problem.extents, tile)) {
     tiles *= double(tilesOf(extent, size));
-    inside *= double(extent / size);
+    inside *= std::floor(double(extent) / double(size));
   }
   double accesses = 0.7 * loads + 1.3 * stores;
   double perMask = problem.target.getMasks() ? 2

@@ -147,8 +147,6 @@ static SmallVector<Plan, 0> plansFor(const Problem &problem,
 
 static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
   size_t out = problem.ins().size();
-  bool hasCopies = llvm::is_contained(plan.placements, Placement::Staged) ||
-                   form.outs.size() > 1;
   for (auto [number, axis] : llvm::enumerate(form.axes)) {
     int64_t block = plan.block[number], extent = problem.extents[number];
     axis.registers = plan.tile.sizes[number];
@@ -156,8 +154,7 @@ static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
     if (axis.inRegisters() && plan.tile.isLane(int(number)))
       axis.lane =
           int(llvm::find(plan.tile.lanes, number) - plan.tile.lanes.begin());
-    if (block >= extent && !(problem.isOpen(int(number)) &&
-                             (!axis.summed || hasCopies || extent >= 64)))
+    if (block >= extent && !problem.isOpen(int(number)))
       continue;
     (axis.summed ? axis.block : axis.task) = block;
     if (plan.parts > 1 && int(number) == plan.partAxis)

@@ -67,7 +67,7 @@ TileCost::Traffic TileCost::copyTraffic(const Operand &operand) const {
   for (int axis : tile.lanes)
     rows[axis] = 1;
   double count = operand.elements(rows);
-  auto perLine = double(lineBytes / problem.laneBytes);
+  auto perLine = double(lineBytes) / double(problem.laneBytes);
   if (!tile.variesAlongLanes(operand)) {
     bool followsSum = innermost >= 0 && !operand.fastest.empty() &&
                       operand.fastest.front() == innermost;

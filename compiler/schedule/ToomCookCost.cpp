@@ -11,7 +11,7 @@ namespace opsmith::schedule {
 static constexpr std::array<double, codegen::mostToomCookPoints + 1>
     errorGrowth = {1, 1, 1, 1.1, 1.4, 2.1, 2.9, 4.5, 6};
 /// The growth that float32's bound leaves room for, in a sum of one term.
-static constexpr double mostErrorGrowth = 420;
+static constexpr double mostErrorGrowth = 300;
 
 namespace {
 
