@@ -69,7 +69,7 @@ static Sizes guessExtents(const codegen::Form &form) {
   // As for a result of a few million elements.
   for (int axis : open)
     extents[axis] = int64_t(llvm::bit_floor(uint64_t(std::clamp(
-        4 * std::pow(4e6 / known, 1.0 / double(open.size())), 64.0, 4096.0))));
+        std::pow(4e6 / known, 1.0 / double(open.size())), 64.0, 4096.0))));
   return extents;
 }
 
@@ -125,7 +125,11 @@ double Problem::farShare(double own, double fetched) const {
 }
 
 bool Problem::streamsOutput() const {
-  return bytes > 1.1 * double(target.getL3Bytes()) && out().bytes > bytes / 4;
+  // Streaming a small output costs far more than not streaming a large one.
+  bool isGuessed =
+      llvm::any_of(llvm::seq(rank()), [&](int axis) { return isOpen(axis); });
+  return !isGuessed && bytes > 1.1 * double(target.getL3Bytes()) &&
+         out().bytes > bytes / 4;
 }
 
 double onAllCores(const Problem &problem, double cycles, double tasks) {

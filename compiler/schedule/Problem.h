@@ -39,7 +39,7 @@ struct Operand {
   uint64_t usedAxes = 0;
   /// Magnitudes, in elements.
   Sizes strides;
-  /// The axes that it uses, from the shortest stride.
+  /// The axes that it moves along, from the shortest stride.
   AxisList fastest;
   llvm::SmallVector<Subscript, 6> subscripts;
   int64_t elementBytes;

@@ -45,7 +45,12 @@ Search::Search(const Form &form, const WindowRoles &roles, const Limits &limits,
                bool skews)
     : form(form), roles(roles), limits(limits), problem(form, limits.target) {
   const Operand &filter = problem.operands[roles.findsFilter ? 2 : 1];
-  for (int axis : problem.operands[roles.findsFilter ? 1 : 2].fastest) {
+  const Operand &third = problem.operands[roles.findsFilter ? 1 : 2];
+  AxisList axes = third.fastest;
+  for (int axis : llvm::seq(problem.rank()))
+    if (third.uses(axis) && third.strides[axis] == 0)
+      axes.push_back(axis);
+  for (int axis : axes) {
     if (!filter.uses(axis))
       tileAxes.push_back(axis);
     else if (!problem.operands[0].uses(axis) && axis != roles.laneChannel)

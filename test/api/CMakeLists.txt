@@ -1,6 +1,6 @@
 opsmith_add_test(api
   SOURCES CallTest.cpp RefusalTest.cpp SimulatorTest.cpp SpecTest.cpp
-  LIBRARIES opsmith)
+  LIBRARIES opsmith -l:libgomp.so.1)
 
 add_test(NAME api-header-is-c
          COMMAND ${CMAKE_C_COMPILER} -std=c99 -pedantic-errors -fsyntax-only

@@ -14,6 +14,10 @@ void *operator new(size_t bytes) {
 void operator delete(void *memory) noexcept { std::free(memory); }
 void operator delete(void *memory, size_t) noexcept { std::free(memory); }
 
+// From libgomp, whose pool the library borrows.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" void omp_set_num_threads(int count);
+
 namespace opsmith::test {
 namespace {
 
@@ -109,6 +113,9 @@ TEST_F(Call, ServesAnyOpenExtentsWithoutCompiling) {
 }
 
 TEST_F(Call, AllocatesNothingOnceWarm) {
+  // A pool thread that misses the first call would warm up in the second.
+  auto threads = resultOf<int32_t>(opsmith_get_thread_count);
+  omp_set_num_threads(1);
   int64_t atStart = allocations;
   Kernel open = compile(convSpec("[-1, 4, 3, -1]"));
   ASSERT_GT(allocations, atStart);
@@ -122,6 +129,7 @@ TEST_F(Call, AllocatesNothingOnceWarm) {
       throwOnError(opsmith_kernel_call(layer.get(), inputs.data(), &output));
       EXPECT_EQ(allocations, before);
     }
+  omp_set_num_threads(threads);
 }
 
 TEST_F(Call, IsSafeFromManyThreads) {

@@ -219,5 +219,22 @@ INSTANTIATE_TEST_SUITE_P(, ToomCookBound,
                                           testing::Values("cpu")),
                          TargetTest::nameOf);
 
+TEST(ToomCookBlocks, BoundAnOpenAxisWhoseStrideIsZero) {
+  for (size_t axis : {0, 3}) {
+    Trial trial{gradientOf(specOf({.pixels = {24, 24}, .batch = 5}))};
+    auto gradient =
+        std::ranges::find_if(trial.spec.inputs, [](const auto &input) {
+          return input.slot == "Output@GRAD";
+        });
+    gradient->strides = Integers{36864, 576, 24, 1};
+    (*gradient->strides)[axis] = 0;
+    trial.compiled = trial.spec;
+    for (auto &input : trial.compiled->inputs)
+      if (input.slot != "Filter")
+        input.shape[axis] = -1;
+    EXPECT_TRUE(runTrial(trial));
+  }
+}
+
 } // namespace
 } // namespace opsmith::test
