@@ -29,9 +29,11 @@ static void registerTargets() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
-  // The low IR has its addresses hoisted already. Doing it again takes a third
-  // of the time, and crowds the registers. This LLVM is ours alone.
-  std::array options = {"opsmith", "-disable-lsr", "-disable-machine-licm"};
+  // The low IR has its addresses hoisted and its stores merged already. Doing
+  // that again crowds the registers, and can take seconds. This LLVM is ours
+  // alone.
+  std::array options = {"opsmith", "-disable-lsr", "-disable-machine-licm",
+                        "-combiner-store-merging=false"};
   cl::ParseCommandLineOptions(options.size(), options.data());
 }
 

@@ -276,6 +276,11 @@ bool TileCost::canPlace(size_t operand, Placement placement) const {
     return false;
   if (placement == Placement::Staged)
     return isProduct && (operand != 2 || !spreadsLanes);
+  // A tile of scattered elements takes an instruction or three for each.
+  constexpr double mostScattered = 192;
+  if (const Traffic &own = traffic(operand, placement);
+      isProduct && own.isScattered && own.accesses > mostScattered)
+    return false;
   // The two halves of a pair must be neighbours.
   return problem.pairAxis < 0 || operand == 2 ||
          (each.strides[problem.pairAxis] == 1 && !tile.variesAlongLanes(each));
