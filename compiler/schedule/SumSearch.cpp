@@ -132,7 +132,7 @@ static SmallVector<Plan, 0> plansFor(const Problem &problem,
                   problem.form.combiner == ops::Combiner::Add;
 
   SmallVector<Plan, 0> plans;
-  for (std::array<Placement, 3> placements : cost.promisingPlacements())
+  for (Placements placements : cost.promisingPlacements())
     for (bool lhsOutside : {false, true}) {
       if (lhsOutside && problem.ins().size() == 1)
         continue;
@@ -143,6 +143,17 @@ static SmallVector<Plan, 0> plansFor(const Problem &problem,
         plans.push_back(search.run(start, usualChunkTerms));
     }
   return plans;
+}
+
+/// For when nothing fits the caches or the workspace: it uses no memory at all.
+static Plan planInPlace(const Problem &problem, const RegisterTile &tile) {
+  Plan plan{tile, {}, loopOrder(problem, tile, false), tile.sizes};
+  for (int axis : llvm::seq(problem.rank()))
+    if (problem.isSummed(axis))
+      plan.block[axis] = problem.extents[axis];
+  TileCost cost(problem, tile);
+  plan.taskCycles = cost.estimate() / cost.tiles;
+  return plan;
 }
 
 static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
@@ -223,7 +234,7 @@ SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
   std::deque<Problem> problems;
   SmallVector<Choice, 0> choices;
   for (const Form &variant : variants) {
-    Problem plain = problems.emplace_back(variant, limits.target);
+    const Problem &plain = problems.emplace_back(variant, limits.target);
     if (int axis = findPairAxis(plain); axis >= 0)
       problems.emplace_back(plain).pairUp(axis);
   }
@@ -259,20 +270,14 @@ SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
       if (std::isfinite(plan.cycles))
         plans.emplace_back(choice.problem, std::move(plan));
   if (plans.empty()) {
-    // Nothing fits the caches or the workspace, so use no memory at all.
-    const Problem &problem = problems.front();
-    const RegisterTile &tile =
-        llvm::find_if(choices, [&](const Choice &choice) {
-          return choice.problem == &problem &&
-                 llvm::none_of(choice.tile.lanes, [&](int axis) {
-                   return problem.isSummed(axis);
-                 });
-        })->tile;
-    Plan plan{tile, {}, loopOrder(problem, tile, false), tile.sizes};
-    for (int axis : llvm::seq(problem.rank()))
-      if (problem.isSummed(axis))
-        plan.block[axis] = problem.extents[axis];
-    plans.emplace_back(&problem, plan);
+    const Choice &choice = *llvm::find_if(choices, [&](const Choice &each) {
+      return each.problem == &problems.front() &&
+             llvm::none_of(each.tile.lanes, [&](int axis) {
+               return each.problem->isSummed(axis);
+             });
+    });
+    plans.emplace_back(choice.problem,
+                       planInPlace(*choice.problem, choice.tile));
   }
   llvm::stable_sort(plans, [](const auto &lhs, const auto &rhs) {
     return lhs.second.cycles < rhs.second.cycles;
