@@ -26,7 +26,7 @@ def Ops_ScheduleAttr : Ops_Attr<"Schedule", "schedule"> {
     | `task` | Extent of an axis in one task | All of it |
     | `block` | Extent of an axis in one cache block | All of the task |
     | `registers` | Extent of an axis in one register tile | 1 |
-    | `lanes` | Axes along the lanes, from the slowest | The output's |
+    | `lanes` | A sum's axes along the lanes, from the slowest | None |
     | `aligned` | Phase axes that move onto the output's grid | None |
     | `toom_cook` | Positions, or taps, that one transform covers | Plain sums |
     | `staged` | Operands copied through a tile in cache | In place |

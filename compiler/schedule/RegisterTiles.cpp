@@ -68,10 +68,11 @@ int64_t Enumerator::roomFor(const RegisterTile &tile) const {
       problem.target.getRegisters() - 1 - !problem.target.getFma();
   if (problem.ins().size() == 1)
     return std::min<int64_t>(registers / 2, 8) / tile.sums;
-  // One input's vectors stay in registers beside the sums.
+  // One input's vectors stay in registers beside the sums. Many rows of one
+  // vector would wait for their loads.
   return std::min<int64_t>(std::max((registers - tile.sums) / tile.sums,
                                     registers / (tile.sums + 1)),
-                           16);
+                           problem.target.getRegisters() / 2);
 }
 
 /// A window that slides over rows keeps its elements in registers from one
