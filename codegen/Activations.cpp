@@ -223,6 +223,14 @@ Value Expander::activate(ops::Activation kind, Value x, double alpha,
   llvm_unreachable("unknown activation");
 }
 
+Value applyEpilogue(IndexBuilder &builder, ArrayRef<Activate> epilogue,
+                    Value value) {
+  for (const Activate &step : epilogue)
+    value = ops::ActivateOp::create(builder, value, step.kind, step.alpha,
+                                    step.beta);
+  return value;
+}
+
 Value expandActivation(ops::IndexBuilder &builder, ops::ActivateOp op) {
   return Expander(builder, cast<VectorType>(op.getType()))
       .activate(op.getKind(), op.getInput(), op.getAlpha().convertToDouble(),

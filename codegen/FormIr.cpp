@@ -1,4 +1,5 @@
 // Reads forms from ops, and builds ops from forms.
+#include "codegen/Activations.h"
 #include "codegen/Form.h"
 
 using namespace mlir;
@@ -214,10 +215,7 @@ Operation *Form::build(IndexBuilder &builder) const {
       builder
           .createBlock(&op->getRegion(0), {}, computeType(), builder.getLoc())
           ->getArgument(0);
-  for (const Activate &step : epilogue)
-    value = ops::ActivateOp::create(builder, value, step.kind, step.alpha,
-                                    step.beta);
-  ops::YieldOp::create(builder, value);
+  ops::YieldOp::create(builder, applyEpilogue(builder, epilogue, value));
   return op;
 }
 

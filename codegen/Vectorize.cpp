@@ -1,3 +1,4 @@
+#include "codegen/Activations.h"
 #include "codegen/Passes.h"
 #include "codegen/SplitBorders.h"
 #include "codegen/TileAccess.h"
@@ -12,14 +13,6 @@ namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_VECTORIZE
 #include "codegen/Passes.h.inc"
-
-static Value applyEpilogue(IndexBuilder &builder, const Form &form,
-                           Value value) {
-  for (const Activate &step : form.epilogue)
-    value = ops::ActivateOp::create(builder, value, step.kind, step.alpha,
-                                    step.beta);
-  return value;
-}
 
 static void vectorizeMove(IndexBuilder &builder, const Form &form) {
   Type lane = form.computeType();
@@ -37,7 +30,8 @@ static void vectorizeMove(IndexBuilder &builder, const Form &form) {
                       form.fill);
       from.prepare(vectors);
       for (const Points &vector : vectors)
-        values.push_back(applyEpilogue(builder, form, from.read(vector)));
+        values.push_back(
+            applyEpilogue(builder, form.epilogue, from.read(vector)));
     }
     to.write(vectors, values, form.stream);
   }
@@ -365,7 +359,7 @@ void SumTile::build() {
     Value sum = sums[number];
     if (counts)
       sum = arith::DivFOp::create(builder, sum, sums[vectors.size() + number]);
-    results.push_back(applyEpilogue(builder, form, sum));
+    results.push_back(applyEpilogue(builder, form.epilogue, sum));
   }
   for (const Access &out : form.outs)
     TileAccess(builder, form, out, type.getElementType(), form.width)

@@ -1,5 +1,7 @@
 #include "codegen/gpu/GlobalAccess.h"
 
+#include "codegen/Activations.h"
+
 #include "codegen/gpu/Alignment.h"
 
 #include <map>
@@ -129,9 +131,7 @@ void GlobalAccess::write(ArrayRef<Point> points, ValueRange values,
     for (const Run &run : group) {
       Value vector = block.makeVector(llvm::map_to_vector(
           run, [&](const auto &numbers) { return values[numbers[0]]; }));
-      for (const Activate &step : epilogue)
-        vector = ops::ActivateOp::create(builder, vector, step.kind, step.alpha,
-                                         step.beta);
+      vector = applyEpilogue(builder, epilogue, vector);
       auto shape = cast<VectorType>(vector.getType());
       if (shape.getElementType() != stored)
         vector = arith::BitcastOp::create(
