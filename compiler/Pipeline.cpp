@@ -226,6 +226,8 @@ static KernelInfo infoOf(ModuleOp module) {
   return info;
 }
 
+bool hasQuickTier(const Target & /*target*/) { return false; }
+
 KernelImage compileKernel(ModuleOp module, const Target &target,
                           const CompileOptions &options) {
   Compilation compilation(module, target, options);

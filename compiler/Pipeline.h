@@ -21,6 +21,12 @@ std::shared_ptr<mlir::MLIRContext> borrowContext();
 
 enum class Math : uint8_t { Default, Direct, Tf32 };
 
+/// What turns the low IR into machine code. Both tiers of a problem have the
+/// same KernelInfo and give the same bits. `Quick` is ready much sooner.
+enum class Tier : uint8_t { Quick, Llvm };
+
+bool hasQuickTier(const Target &target);
+
 struct CompileOptions {
   Math math = Math::Default;
   /// As the `schedule` stage prints it. Empty leaves it to the cost model.
@@ -28,6 +34,8 @@ struct CompileOptions {
   std::optional<int64_t> workspaceBytes;
   /// Whether a GPU kernel must do without `gpuTensorAlignment`.
   bool isUnaligned = false;
+  /// Only a target with a quick tier obeys it.
+  Tier tier = Tier::Llvm;
   /// If set, is given the name of each pass and the IR after it.
   std::function<void(std::string_view, std::string_view)> afterPass;
 };
