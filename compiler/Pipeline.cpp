@@ -242,13 +242,16 @@ std::string emitStage(ModuleOp module, const Target &target,
   if (target.isGpu)
     stages.append({"nvvm", "llvm", "ptx", "cubin"});
   else
-    stages.append({"llvm", "asm"});
+    stages.append({"candidates", "llvm", "asm"});
   if (!llvm::is_contained(stages, StringRef(stage)))
     throw Refusal(
         llvm::formatv("the stage is \"{0}\", but target {1} has only {2}",
                       stage, target.name, llvm::join(stages, ", ")));
 
   Compilation compilation(module, target, options);
+  if (stage == "candidates" && compilation.runThrough("schedule"))
+    return schedule::printAlternatives(
+        module.lookupSymbol<func::FuncOp>("kernel"));
   if (stage == "ops" || compilation.runThrough(stage))
     return print(module);
   if (stage == "cubin")
@@ -270,7 +273,7 @@ std::vector<ScheduleCandidate> listCandidates(ModuleOp module,
                                               const CompileOptions &options) {
   scheduleKernel(module, target, options);
   std::vector<ScheduleCandidate> candidates;
-  for (auto [schedules, step, nanoseconds] : schedule::listAlternatives(
+  for (auto [schedules, step, nanoseconds, work] : schedule::listAlternatives(
            module.lookupSymbol<func::FuncOp>("kernel"))) {
     ScheduleCandidate &candidate =
         candidates.emplace_back(ScheduleCandidate{"", step, nanoseconds});

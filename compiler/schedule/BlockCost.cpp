@@ -191,6 +191,7 @@ void BlockCost::cutSum(double workspaceBytes) {
       plan.cycles = total;
       plan.parts = int64_t(parts);
       plan.taskCycles = cycles / (blocks * parts);
+      plan.work = whole;
     }
   }
 }

@@ -16,6 +16,7 @@ struct Plan {
   bool prefetches = false;
 
   double cycles = INFINITY, taskCycles = 0;
+  Work work;
 };
 
 /// Fills in the plan from `parts` on. Its cycles are infinite if a block does

@@ -5,6 +5,8 @@
 #include "compiler/schedule/gpu/Schedule.h"
 
 #include "mlir/IR/Verifier.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 
@@ -94,10 +96,10 @@ struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
 };
 } // namespace
 
-SmallVector<Alternative> listAlternatives(func::FuncOp function) {
+SmallVector<Alternative, 0> listAlternatives(func::FuncOp function) {
   MLIRContext *context = function.getContext();
   SmallVector<Attribute> current;
-  SmallVector<std::tuple<double, int, double, Attribute>> found;
+  SmallVector<std::tuple<double, int, Candidate>, 0> found;
   codegen::rewriteForms(
       function, [&](ops::IndexBuilder &, codegen::Form &form) {
         int step = int(current.size());
@@ -109,19 +111,34 @@ SmallVector<Alternative> listAlternatives(func::FuncOp function) {
             rankSums(form, limitsOf(function), tuningEffort);
         for (const Candidate &candidate : candidates)
           found.emplace_back(candidate.cycles / candidates.front().cycles, step,
-                             candidate.cycles,
-                             candidate.form.scheduleAttr(context));
+                             candidate);
         return false;
       });
   llvm::stable_sort(found, llvm::less_first());
-  SmallVector<Alternative> alternatives;
-  for (auto [loss, step, cycles, schedule] : found) {
+  SmallVector<Alternative, 0> alternatives;
+  for (const auto &[loss, step, candidate] : found) {
     SmallVector<Attribute> schedules = current;
-    schedules[step] = schedule;
+    schedules[step] = candidate.form.scheduleAttr(context);
     alternatives.push_back({ArrayAttr::get(context, schedules), step,
-                            cycles / cyclesPerNanosecond});
+                            candidate.cycles / cyclesPerNanosecond,
+                            candidate.work});
   }
   return alternatives;
+}
+
+std::string printAlternatives(func::FuncOp function) {
+  llvm::json::Array prices, candidates;
+  for (const Price &price : schedule::prices())
+    prices.push_back(llvm::json::Array{price.name, price.cycles});
+  for (const Alternative &each : listAlternatives(function))
+    candidates.push_back(
+        llvm::json::Object{{"step", each.step},
+                           {"nanoseconds", each.nanoseconds},
+                           {"schedule", llvm::to_string(each.schedules)},
+                           {"work", llvm::json::Array(each.work.counts)}});
+  return llvm::formatv("{0}\n", llvm::json::Value(llvm::json::Object{
+                                    {"prices", std::move(prices)},
+                                    {"candidates", std::move(candidates)}}));
 }
 
 std::unique_ptr<Pass> createSchedulePass() {

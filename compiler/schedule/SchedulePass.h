@@ -1,5 +1,7 @@
 #pragma once
 
+#include "compiler/schedule/Work.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"
 
@@ -22,7 +24,12 @@ struct Alternative {
   int step;
   /// The cost model's guess at that step's time.
   double nanoseconds;
+  /// What that guess counts.
+  Work work;
 };
-llvm::SmallVector<Alternative> listAlternatives(mlir::func::FuncOp function);
+llvm::SmallVector<Alternative, 0> listAlternatives(mlir::func::FuncOp function);
+
+/// The same as JSON, with the prices of the work.
+std::string printAlternatives(mlir::func::FuncOp function);
 
 } // namespace opsmith::schedule

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/schedule/Problem.h"
+#include "compiler/schedule/Work.h"
 
 namespace opsmith::schedule {
 
@@ -14,6 +15,7 @@ struct Limits {
 struct Candidate {
   codegen::Form form;
   double cycles;
+  Work work;
 };
 
 /// Schedules for a reduce, from the one that seems fastest. `effort` says how

@@ -285,7 +285,8 @@ SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
   SmallVector<Candidate, 0> candidates;
   for (const auto &[problem, plan] :
        ArrayRef(plans).take_front(effort * effort / 16 + 1))
-    candidates.push_back({applyPlan(form, *problem, plan), plan.cycles});
+    candidates.push_back(
+        {applyPlan(form, *problem, plan), plan.cycles, plan.work});
   if (limits.allowsToomCook)
     candidates.append(rankToomCook(form, limits, effort / 4));
   llvm::stable_sort(candidates, [](const Candidate &lhs, const Candidate &rhs) {

@@ -286,6 +286,7 @@ void ToomCookCost::price(double workspaceBytes) {
                      : 0;
   if (scratch * cores + parts > workspaceBytes)
     return;
+  plan.work = work;
   plan.taskCycles = work.cycles() / work[Cost::Task];
   plan.cycles = onAllCores(problem, work.cycles(), work[Cost::Task]);
 }

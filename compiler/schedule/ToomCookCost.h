@@ -41,6 +41,7 @@ struct ToomCookPlan {
   int partAxis = -1;
 
   double cycles = INFINITY, taskCycles = 0;
+  Work work;
 };
 
 /// Fills in the plan from `rows` on. Its cycles are infinite if it needs too

@@ -257,7 +257,7 @@ void Search::addCandidates(SmallVectorImpl<Candidate> &candidates,
                       return lhs.cycles < rhs.cycles;
                     });
   for (const ToomCookPlan &plan : ArrayRef(plans).take_front(count))
-    candidates.push_back({apply(plan), plan.cycles});
+    candidates.push_back({apply(plan), plan.cycles, plan.work});
 }
 
 SmallVector<Candidate, 0> rankToomCook(const Form &form, const Limits &limits,

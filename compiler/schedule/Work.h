@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace opsmith::schedule {
@@ -51,6 +52,14 @@ enum class Cost : uint8_t {
   Task,
   Count
 };
+
+struct Price {
+  const char *name;
+  double cycles;
+};
+using Prices = std::array<Price, size_t(Cost::Count)>;
+
+const Prices &prices();
 
 class Work {
 public:
