@@ -6,6 +6,8 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
+#include <numeric>
+
 using namespace mlir;
 using opsmith::ops::Index;
 using opsmith::ops::Indices;
@@ -37,6 +39,7 @@ public:
 
 private:
   void requireFilter();
+  void requireShortPeriod();
   Index outputChannels();
   Index outputExtent(size_t axis);
   Index narrowExtent(size_t axis, Index padding, Index reach);
@@ -79,6 +82,21 @@ void Convolution::requireFilter() {
   builder.require(min(taps - 1, limits::taps - taps), filter.describe(),
                   ", but its kernel must have from 1 to ", limits::taps,
                   " taps");
+}
+
+void Convolution::requireShortPeriod() {
+  Index period = 1;
+  for (auto [stride, dilation, taps] : llvm::zip(
+           window.strides, window.dilations, llvm::drop_begin(filter.shape, 2)))
+    if (int64_t multiple = std::lcm(stride, dilation);
+        taps > 1 && multiple > std::max(stride, dilation))
+      period *= multiple;
+  builder.require(limits::period - period, "strides is ",
+                  formatList(window.strides), " and dilations is ",
+                  formatList(window.dilations),
+                  ", but where neither divides the other, their least common "
+                  "multiples must have a product of at most ",
+                  limits::period);
 }
 
 Index Convolution::outputChannels() {
@@ -176,9 +194,10 @@ void Convolution::write(std::string_view label, Value image) {
 
 Value Convolution::convolve(Value image, bool toWide, const Indices &sizes) {
   Value weights = builder.read(filter);
-  if (toWide)
-    return ops::ConvTransposeOp::create(builder, image, weights, window, sizes);
-  return ops::ConvOp::create(builder, image, weights, window, sizes);
+  if (!toWide)
+    return ops::ConvOp::create(builder, image, weights, window, sizes);
+  requireShortPeriod();
+  return ops::ConvTransposeOp::create(builder, image, weights, window, sizes);
 }
 
 void buildConvolution(KernelBuilder &builder) {

@@ -14,6 +14,9 @@ inline constexpr int64_t rank = 32;
 inline constexpr int64_t taps = int64_t(1) << 20;
 /// Of `strides`, `dilations` and `ksize`.
 inline constexpr int64_t windowStep = int64_t(1) << 16;
+/// Of the least common multiples of stride and dilation, multiplied over the
+/// axes on which neither divides the other. The phases visit so many points.
+inline constexpr int64_t period = int64_t(1) << 24;
 /// Of `paddings`, `groups` and `workspace_size_MB`.
 inline constexpr int64_t count = INT32_MAX;
 /// Of an axis that a window slides over.
