@@ -83,8 +83,8 @@ void Variant::run(Tensors inputs, Tensors outputs, const Words &extents,
     return;
   const DLTensor &indices = *inputs[signature.indexCheck.value().input];
   throw Refusal(signature.describeBadIndex(
-      reinterpret_cast<const void *>(addressOf(indices)), extents.data(),
-      plan));
+      reinterpret_cast<const void *>(addressOf(indices)), stridesOf(indices),
+      extents.data(), plan));
 }
 
 } // namespace opsmith

@@ -23,7 +23,8 @@ Indices permuted(const Indices &list, ArrayRef<int64_t> axes) {
 }
 
 KernelBuilder::KernelBuilder(const Spec &spec, Block &entry)
-    : IndexBuilder(entry), spec(spec), outputValues(spec.outputs.size()) {
+    : IndexBuilder(entry), spec(spec), body(entry),
+      outputValues(spec.outputs.size()) {
   signature.outputs.resize(spec.outputs.size());
   for (const InputSpec &given : spec.inputs) {
     Input &input = inputs.emplace_back(Input{given});
@@ -35,14 +36,58 @@ KernelBuilder::KernelBuilder(const Spec &spec, Block &entry)
         continue;
       }
       operand.extents.push_back({Extent::Kind::Open, signature.openExtents});
-      Index size = index(entry.getArgument(signature.openExtents++));
+      BlockArgument argument = entry.getArgument(signature.openExtents++);
+      hintTypical(given, axis, argument);
+      Index size = index(argument);
       require(size, given.label(), " has the extent ", size, " on axis ", axis,
               ", but extents cannot be negative");
       input.sizes.push_back(size);
     }
+    addNesting(operand, given.nesting);
     requireAddressable(operand, input.sizes);
     signature.inputs.push_back(std::move(operand));
   }
+}
+
+void KernelBuilder::hintTypical(const InputSpec &input, size_t axis,
+                                BlockArgument extent) {
+  if (input.typical.empty())
+    return;
+  if (input.typical.size() != input.shape.size())
+    refuse(input.label(), ".typical is ", formatList(input.typical),
+           ", but must be a shape of rank ", input.shape.size());
+  cast<func::FuncOp>(body.getParentOp())
+      .setArgAttr(extent.getArgNumber(), "ops.typical",
+                  getI64IntegerAttr(roundTypical(input.typical[axis])));
+}
+
+void KernelBuilder::addNesting(Operand &operand, const Nesting &nesting) {
+  if (nesting == Nesting())
+    return;
+  if (operand.strides)
+    refuse(operand.label(), " has strides, so it cannot have an order or gaps");
+  auto axes = llvm::to_vector(llvm::seq(std::ssize(operand.extents)));
+  if (!nesting.order.empty() &&
+      !std::ranges::is_permutation(nesting.order, axes))
+    refuse(operand.label(), ".order is ", formatList(nesting.order),
+           ", but must name each of the ", axes.size(), " axes once");
+  if (!std::ranges::includes(axes, nesting.gaps) ||
+      !llvm::is_sorted(nesting.gaps))
+    refuse(operand.label(), ".gaps is ", formatList(nesting.gaps),
+           ", but must be rising axes below ", axes.size());
+
+  Integers shape = operand.staticShape();
+  if (nesting.gaps.empty() && !llvm::is_contained(shape, openExtent)) {
+    operand.strides = denseStrides(shape, nesting);
+    return;
+  }
+  operand.nesting = nesting;
+  operand.firstGap = body.getNumArguments();
+  signature.gaps += std::ssize(nesting.gaps);
+  auto kernel = cast<func::FuncOp>(body.getParentOp());
+  for (size_t left = nesting.gaps.size(); left > 0; --left)
+    (void)kernel.insertArgument(body.getNumArguments(), getIndexType(), {},
+                                getLoc());
 }
 
 Input *KernelBuilder::findInput(std::string_view label) {
@@ -155,6 +200,11 @@ void KernelBuilder::requireAddressable(const Operand &operand,
 
 void KernelBuilder::requireNoOverlap(const Operand &output,
                                      const Indices &sizes) {
+  for (auto [number, axis] : llvm::enumerate(output.nesting.gaps)) {
+    Index gap = index(body.getArgument(output.firstGap + number));
+    require(gap, output.label(), " has the gap ", gap, " on axis ", axis,
+            ", but an output's cannot be negative");
+  }
   if (!output.strides)
     return;
   const Integers &strides = *output.strides;
@@ -180,16 +230,25 @@ void KernelBuilder::requireNoOverlap(const Operand &output,
   }
 }
 
-static Indices stridesOf(const Operand &operand, const Indices &sizes) {
+Indices KernelBuilder::stridesOf(const Operand &operand, const Indices &sizes) {
+  const Integers &gaps = operand.nesting.gaps;
   Indices strides(sizes.size());
-  Index dense = 1;
-  for (size_t axis = sizes.size(); axis-- > 0;) {
+  // The elements that the faster axes span.
+  Index span = 1;
+  bool isDense = true;
+  for (int64_t place = std::ssize(sizes); place-- > 0;) {
+    int64_t axis = operand.nesting.axisAt(place);
+    Index size = sizes[axis], &stride = strides[axis];
     // A unit axis may have any stride. One choice lets layouts share a kernel.
-    strides[axis] = operand.strides && !sizes[axis].is(1)
-                        ? (*operand.strides)[axis]
-                        : dense;
-    if (axis > 0 && (!operand.strides || sizes[axis].isConstant()))
-      dense *= sizes[axis].is(0) ? 1 : sizes[axis];
+    stride = operand.strides && !size.is(1) ? (*operand.strides)[axis] : span;
+    if (auto gap = llvm::find(gaps, axis); gap != gaps.end()) {
+      stride +=
+          index(body.getArgument(operand.firstGap + (gap - gaps.begin())));
+      isDense = false;
+    }
+    if (place == 0 || size.is(0) || (operand.strides && !size.isConstant()))
+      continue;
+    span = isDense ? span * size : span + (size - 1) * stride;
   }
   return strides;
 }
@@ -231,6 +290,7 @@ void KernelBuilder::write(std::string_view label, const DType &dtype,
   operand = {*wanted, &dtype, std::nullopt, {}, wanted->strides};
   for (Index size : sizes)
     operand.extents.push_back(asResult(size));
+  addNesting(operand, wanted->nesting);
   requireAddressable(operand, sizes);
   requireNoOverlap(operand, sizes);
   outputValues[number] = value;

@@ -84,10 +84,15 @@ private:
 
   void addRule(ops::Index slack, llvm::ArrayRef<std::string> words,
                const ops::Indices &values);
+  void hintTypical(const InputSpec &input, size_t axis,
+                   mlir::BlockArgument extent);
+  void addNesting(Operand &operand, const Nesting &nesting);
+  ops::Indices stridesOf(const Operand &operand, const ops::Indices &sizes);
   void requireAddressable(const Operand &operand, const ops::Indices &sizes);
   void requireNoOverlap(const Operand &output, const ops::Indices &sizes);
   Extent asResult(ops::Index extent);
 
+  mlir::Block &body;
   std::vector<Input> inputs;
   Signature signature;
   ops::Indices results;

@@ -36,13 +36,13 @@ std::string Signature::describeBrokenRule(int64_t rule,
 }
 
 std::string Signature::describeBadIndex(const void *indices,
+                                        const Integers &strides,
                                         const int64_t *extents,
                                         const int64_t *plan) const {
   const IndexCheck &check = indexCheck.value();
   const Operand &operand = inputs[check.input];
   Integers shape = operand.shape(extents);
   Integers dense = denseStrides(shape);
-  Integers strides = operand.strides.value_or(dense);
   int64_t planeSize = resolve(check.planeSize, plan);
   std::string rule = concat("an index must be at least 0 and below ", planeSize,
                             ", the size of an unpooled (batch, channel) plane");

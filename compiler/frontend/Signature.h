@@ -20,8 +20,11 @@ struct Operand : TensorName {
   /// Of its buffer. Absent if the kernel neither reads nor writes its data.
   std::optional<int64_t> position;
   std::vector<Extent> extents;
-  /// In elements. Dense row-major if absent.
+  /// In elements. If absent, `nesting` gives them.
   std::optional<Integers> strides;
+  Nesting nesting;
+  /// Where its gaps start among the kernel's open values.
+  int64_t firstGap = 0;
 
   /// The extents, with `openExtent` for those that are not constant.
   Integers staticShape() const;
@@ -35,6 +38,8 @@ struct Signature {
   std::vector<Operand> inputs, outputs;
   /// Every -1 of the inputs is an open extent of its own, in order.
   int64_t openExtents = 0;
+  /// The kernel takes them after the open extents, those of the inputs first.
+  int64_t gaps = 0;
   /// The message of each `ops.require`, with "{}" for each reported value.
   std::vector<std::string> rules;
 
@@ -51,7 +56,8 @@ struct Signature {
 
   /// The error for a kernel that reported a bad index. It names the first one
   /// in `indices`, the data of the input that `indexCheck` names.
-  std::string describeBadIndex(const void *indices, const int64_t *extents,
+  std::string describeBadIndex(const void *indices, const Integers &strides,
+                               const int64_t *extents,
                                const int64_t *plan) const;
 };
 

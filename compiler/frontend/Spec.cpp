@@ -1,5 +1,6 @@
 #include "compiler/frontend/Spec.h"
 
+#include "compiler/frontend/Limits.h"
 #include "compiler/frontend/Wording.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -51,16 +52,28 @@ void Spec::setShape(std::string_view label, const Integers &shape) {
   input.shape = shape;
 }
 
-void Spec::setStrides(std::string_view label, std::optional<Integers> strides) {
-  OutputSpec *output = findByLabel(outputs, label);
-  (output ? output->strides : givenInput(*this, label).strides) =
-      std::move(strides);
+void Spec::setStrides(std::string_view label, std::optional<Integers> strides,
+                      Nesting nesting) {
+  auto set = [&](auto &tensor) {
+    tensor.strides = std::move(strides);
+    tensor.nesting = std::move(nesting);
+  };
+  if (OutputSpec *output = findByLabel(outputs, label))
+    set(*output);
+  else
+    set(givenInput(*this, label));
 }
 
-Integers denseStrides(std::span<const int64_t> shape) {
+int64_t roundTypical(int64_t extent) {
+  extent = std::clamp<int64_t>(extent, 1, limits::spatialExtent);
+  return int64_t(llvm::bit_floor(uint64_t(extent + extent / 3)));
+}
+
+Integers denseStrides(std::span<const int64_t> shape, const Nesting &nesting) {
   Integers strides(shape.size());
   int64_t stride = 1;
-  for (size_t axis = shape.size(); axis-- > 0;) {
+  for (int64_t place = std::ssize(shape); place-- > 0;) {
+    int64_t axis = nesting.axisAt(place);
     strides[axis] = stride;
     // A shape that overflows is refused elsewhere.
     llvm::MulOverflow(stride, std::max<int64_t>(shape[axis], 1), stride);

@@ -32,16 +32,35 @@ struct TensorName {
   std::string label() const;
 };
 
+/// A layout whose strides follow from the extents, so that it suits any. Each
+/// axis steps just past all faster ones, and then by its gap if it has one.
+struct Nesting {
+  bool operator==(const Nesting &) const = default;
+
+  /// The axes, from the slowest. Empty for row-major.
+  Integers order;
+  /// The axes that have a gap, whose size is known only at the call.
+  Integers gaps;
+
+  int64_t axisAt(int64_t place) const {
+    return order.empty() ? place : order[place];
+  }
+};
+
 struct InputSpec : TensorName {
   Integers shape;
   const DType *dtype = nullptr;
-  /// In elements. Dense row-major if absent.
+  /// In elements. If absent, `nesting` gives them.
   std::optional<Integers> strides;
   bool constant = false;
+  Nesting nesting;
+  /// A shape to plan for, of which only the open extents count. May be empty.
+  Integers typical;
 };
 
 struct OutputSpec : TensorName {
   std::optional<Integers> strides;
+  Nesting nesting;
 };
 
 /// By AttrInfo::Kind: a word is spelt as in the table, an element is the number
@@ -80,8 +99,14 @@ struct Spec {
   /// Fills in an input's open extents. Refuses a shape that contradicts it.
   void setShape(std::string_view label, const Integers &shape);
   /// Changes the layout of an input or a wanted output.
-  void setStrides(std::string_view label, std::optional<Integers> strides);
+  void setStrides(std::string_view label, std::optional<Integers> strides,
+                  Nesting nesting = {});
 };
+
+struct Json;
+
+/// Throws a Refusal.
+Spec readSpec(const Json &object);
 
 /// Reads one spec or an array of them. Throws a Refusal.
 std::vector<Spec> parseSpecs(std::string_view text);
@@ -92,8 +117,12 @@ Spec parseSpec(std::string_view text);
 /// One line of JSON that reads back as the same spec.
 std::string toJson(const Spec &spec);
 
-/// Row-major strides, in which an extent of zero counts as one.
-Integers denseStrides(std::span<const int64_t> shape);
+/// The strides without gaps, in which an extent of zero counts as one.
+Integers denseStrides(std::span<const int64_t> shape,
+                      const Nesting &nesting = {});
+
+/// The power of two that stands for `extent` as a typical one.
+int64_t roundTypical(int64_t extent);
 
 /// "[1, 2, 3]"
 std::string formatList(std::span<const int64_t> list);

@@ -31,12 +31,26 @@ static std::optional<Integers> readStrides(const Json &tensor,
   return readIntegers(*strides, label + ".strides", -INT64_MAX, INT64_MAX);
 }
 
+/// Empty if `key` is absent.
+static Integers readNaturals(const Json &tensor, const std::string &label,
+                             std::string_view key) {
+  const Json *list = tensor.find(key);
+  return list ? readIntegers(*list, concat(label, '.', key), 0, INT64_MAX)
+              : Integers();
+}
+
+static Nesting readNesting(const Json &tensor, const std::string &label) {
+  return {readNaturals(tensor, label, "order"),
+          readNaturals(tensor, label, "gaps")};
+}
+
 static InputSpec readInput(const Json &tensor, const TensorName &name) {
   std::string label = name.label();
   if (tensor.kind != Json::Kind::Object)
     tensor.refuseAs(label, R"(an object such as {"shape": [2, 3]})");
-  tensor.expectKeys(label, label + " key",
-                    {"shape", "dtype", "strides", "constant"});
+  tensor.expectKeys(
+      label, label + " key",
+      {"shape", "dtype", "strides", "constant", "order", "gaps", "typical"});
   const Json *shape = tensor.member("shape");
   if (!shape)
     refuse(label, " has no \"shape\"");
@@ -45,10 +59,13 @@ static InputSpec readInput(const Json &tensor, const TensorName &name) {
   std::string_view dtypeName = "float32";
   if (dtype)
     dtypeName = dtype->asString(label + ".dtype");
-  return {name, readIntegers(*shape, label + ".shape", openExtent, INT64_MAX),
+  return {name,
+          readIntegers(*shape, label + ".shape", openExtent, INT64_MAX),
           withContext(label, [&] { return &findDType(dtypeName); }),
           readStrides(tensor, label),
-          constant && constant->asBool(label + ".constant")};
+          constant && constant->asBool(label + ".constant"),
+          readNesting(tensor, label),
+          readNaturals(tensor, label, "typical")};
 }
 
 static std::vector<TensorName> tensorsOf(const SlotInfo &slot) {
@@ -93,8 +110,10 @@ static OutputSpec readOutput(const Json &value, const SlotInfo &slot,
   if (saysNothing(value) || saysNothing(*partFor(value, slot, name)))
     return {name};
   const Json &tensor = *partFor(value, slot, name);
-  tensor.expectKeys(name.label(), name.label() + " key", {"strides"});
-  return {name, readStrides(tensor, name.label())};
+  tensor.expectKeys(name.label(), name.label() + " key",
+                    {"strides", "order", "gaps"});
+  return {name, readStrides(tensor, name.label()),
+          readNesting(tensor, name.label())};
 }
 
 /// Brings each way to write `outputs` to an object with the wanted names.
@@ -215,7 +234,7 @@ static void readOptions(const Json *options, Spec &spec) {
     spec.options.schedule = schedule->asString("options.schedule");
 }
 
-static Spec readSpec(const Json &object) {
+Spec readSpec(const Json &object) {
   object.expectKeys("the spec", "key",
                     {"op", "name", "inputs", "attrs", "outputs", "options"});
   const Json *op = object.find("op");

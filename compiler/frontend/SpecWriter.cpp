@@ -8,16 +8,24 @@ namespace opsmith {
 
 using llvm::json::OStream;
 
+static void writeUnlessEmpty(OStream &out, llvm::StringRef key,
+                             const Integers &list) {
+  if (!list.empty())
+    out.attribute(key, list);
+}
+
 static void writeFields(OStream &out, const OutputSpec &output) {
   if (output.strides)
     out.attribute("strides", *output.strides);
+  writeUnlessEmpty(out, "order", output.nesting.order);
+  writeUnlessEmpty(out, "gaps", output.nesting.gaps);
 }
 
 static void writeFields(OStream &out, const InputSpec &input) {
   out.attribute("shape", input.shape);
   out.attribute("dtype", llvm::StringRef(input.dtype->name));
-  if (input.strides)
-    out.attribute("strides", *input.strides);
+  writeFields(out, OutputSpec{input, input.strides, input.nesting});
+  writeUnlessEmpty(out, "typical", input.typical);
   if (input.constant)
     out.attribute("constant", true);
 }

@@ -190,6 +190,43 @@ TEST(Module, IsTheSameForEqualProblems) {
               R"("axis": [-1, 0])"));
 }
 
+TEST(Module, HasTypicalExtentsAsPowersOfTwo) {
+  auto hinted = [](std::string_view more) {
+    return specOf("transpose", tensor("X", {-1, 3, -1}, more),
+                  R"("axis": [2, 1, 0])");
+  };
+  EXPECT_PRED_FORMAT2(testing::IsSubstring,
+                      "(%arg0: index {ops.typical = 1 : i64}, "
+                      "%arg1: index {ops.typical = 256 : i64})",
+                      printModule(hinted(R"("typical": [0, 3, 200])")));
+  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "typical",
+                      printModule(hinted("")));
+  expectRefusals({{hinted(R"("typical": [8])"), "X.typical is [8]"}});
+}
+
+TEST(Nesting, IsStridesWhereTheShapeIsKnown) {
+  auto laidOut = [](std::string_view layout) {
+    return specOf("transpose", tensor("X", {2, 3, 4}, layout),
+                  R"("axis": [2, 1, 0])");
+  };
+  EXPECT_EQ(printModule(laidOut(R"("order": [0, 2, 1])")),
+            printModule(laidOut(R"("strides": [12, 1, 3])")));
+  expectRefusals(
+      {{laidOut(R"("order": [0, 1, 1])"), "X.order is [0, 1, 1]"},
+       {laidOut(R"("gaps": [3])"), "X.gaps is [3]"},
+       {laidOut(R"("gaps": [1, 1])"), "X.gaps is [1, 1]"},
+       {laidOut(R"("gaps": [0], "strides": [12, 4, 1])"), "X has strides"}});
+}
+
+TEST(Period, OfStridesAndDilationsIsLimited) {
+  expectRefusals(
+      {{upsampling(R"("strides": [65535, 1], "dilations": [65536, 1])"),
+        "strides is [65535, 1] and dilations is [65536, 1]"},
+       {upsampling(R"("strides": 64, "dilations": 65)"), "at most 16777216"},
+       {upsampling(R"("strides": 64, "dilations": 63)"), "accepted"},
+       {upsampling(R"("strides": 65536, "dilations": 32768)"), "accepted"}});
+}
+
 TEST(Module, HoldsOnlyWantedWork) {
   std::string spec = gradient({1, 6, 7, 7}, "", R"("outputs": ["Input@GRAD"])");
   EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "conv_filter_grad",
@@ -216,10 +253,11 @@ TEST(Signature, NamesTheFirstBadIndexAtItsFullWidth) {
                  R"("ksize": 2, "strides": 2)"))
           .signature;
   const int64_t indices[] = {15, -1, int64_t(1) << 32, 16};
-  EXPECT_PRED_FORMAT2(testing::IsSubstring,
-                      "Indices[0, 0, 0, 1] is 4294967296, but an index must be "
-                      "at least 0 and below 16",
-                      signature.describeBadIndex(indices, nullptr, nullptr));
+  EXPECT_PRED_FORMAT2(
+      testing::IsSubstring,
+      "Indices[0, 0, 0, 1] is 4294967296, but an index must be "
+      "at least 0 and below 16",
+      signature.describeBadIndex(indices, {4, 4, 1, 2}, nullptr, nullptr));
 }
 
 } // namespace opsmith::test
