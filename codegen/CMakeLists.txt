@@ -1,6 +1,7 @@
 add_library(opsmith_codegen STATIC
   Activations.cpp
   EntryPoints.cpp
+  Extents.cpp
   Form.cpp
   FormIr.cpp
   FuseSteps.cpp
@@ -17,7 +18,9 @@ add_library(opsmith_codegen STATIC
   Shuffle.cpp
   Simplify.cpp
   SplitBorders.cpp
+  SplitStreams.cpp
   SplitSums.cpp
+  SpreadPrefetches.cpp
   Stage.cpp
   Tasks.cpp
   Tile.cpp

@@ -1,5 +1,6 @@
 // Edits of a form's axes that keep its meaning.
 #include "codegen/Form.h"
+#include "codegen/Extents.h"
 
 using namespace mlir;
 
@@ -220,6 +221,16 @@ bool Form::isSkippable(const Dim &dim) const {
          });
 }
 
+/// Whether an open size grows with the extents that its index goes over.
+static bool outgrowsIndex(const Form &form, const Dim &dim) {
+  Polynomial room = Polynomial(dim.size) - dim.offset;
+  for (int axis : dim.axes())
+    if (dim.coefficients[axis] > 0)
+      room = room - Polynomial(form.axes[axis].extent - 1) *
+                        Index(dim.coefficients[axis]);
+  return room.constant().value_or(0) > 0;
+}
+
 void dropProvenChecks(Form &form) {
   forEachDim(form, [&](Dim &dim) {
     if (!dim.isChecked() || !dim.offset.isConstant())
@@ -230,7 +241,10 @@ void dropProvenChecks(Form &form) {
           Index(form.axes[axis].extent.upperBound() - 1) *
           dim.coefficients[axis];
     dim.checksLow &= least.constant() < 0;
-    dim.checksHigh &= greatest.constant() >= dim.size.constantOr(-INT64_MAX);
+    dim.checksHigh =
+        dim.checksHigh &&
+        (dim.size.isConstant() ? greatest.constant() >= dim.size.constant()
+                               : !outgrowsIndex(form, dim));
   });
 }
 

@@ -33,6 +33,14 @@ def SplitSums : KernelPass<"ops-split-sums"> {
   }];
 }
 
+def SplitStreams : KernelPass<"ops-split-streams"> {
+  let summary = "Lets a move with open extents stream only when it is large";
+  let description = [{
+    It becomes two moves, with and without `stream`. In any call one of them is
+    empty: the streaming one, unless the tensors outgrow the last-level cache.
+  }];
+}
+
 def SplitRegisters : KernelPass<"ops-split-registers"> {
   let summary = "Splits each axis into a loop and a register tile";
   let description = [{
@@ -106,6 +114,18 @@ def Vectorize : KernelPass<"ops-vectorize"> {
     Elements that are neighbours in memory are loaded and stored together, and
     shuffles bring them to the lanes where they are needed. Checks become masks,
     or the limits of the loops over summed axes.
+  }];
+}
+
+def SpreadPrefetches : KernelPass<"ops-spread-prefetches"> {
+  let summary = "Moves a tile's prefetches into the loops of its sum";
+  let description = [{
+    Many at once stall the core until the first lines have arrived. A few after
+    every few steps cost nothing.
+
+        for p < 64 { prefetch p }         for i < 8 {
+        for k < 32 { sums += ... }   ->     for p in [8i, 8i + 8) { prefetch p }
+                                            for k in [4i, 4i + 4) { sums += ... } }
   }];
 }
 

@@ -1,4 +1,5 @@
 #include "codegen/Prefetch.h"
+#include "codegen/Extents.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -9,8 +10,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 static constexpr int64_t mostLinesInPiece = 8;
-/// More at once would stall the core until the first have arrived.
-static constexpr int64_t mostLinesInTile = 192;
+static constexpr int64_t mostLinesInTile = 512;
 /// What is larger would leave the cache again before it is used.
 static constexpr int64_t mostLines = 8192;
 
@@ -55,7 +55,8 @@ void Prefetcher::add(const Form &form, const Access &access, bool nextStep) {
       axes.emplace_back(form.axes[axis].extent.upperBound(), stride);
   }
   llvm::stable_sort(axes, [](const auto &lhs, const auto &rhs) {
-    return lhs.second.constantOr(INT64_MAX) < rhs.second.constantOr(INT64_MAX);
+    return std::pair(!lhs.second.isConstant(), typicalValue(lhs.second)) <
+           std::pair(!rhs.second.isConstant(), typicalValue(rhs.second));
   });
   box.lineElements = lineBytes / access.elementBytes();
   int64_t row = 1;
@@ -65,11 +66,11 @@ void Prefetcher::add(const Form &form, const Access &access, bool nextStep) {
     if (box.axes.size() == 1 &&
         stride.constantOr(INT64_MAX) <= row + box.lineElements)
       row += (count - 1) * stride.constant();
-    else if (box.axes.size() > 1 && stride.isConstant() &&
-             last.second.isConstant() &&
-             stride.constant() % last.second.constant() == 0 &&
-             stride.constant() <= (last.second * last.first).constant())
-      last.first += (count - 1) * (stride.constant() / last.second.constant());
+    else if (int64_t steps = typicalValue(stride) /
+                             std::max<int64_t>(typicalValue(last.second), 1);
+             box.axes.size() > 1 && steps <= last.first &&
+             isProduct(stride, last.second, steps))
+      last.first += (count - 1) * steps;
     else
       box.axes.emplace_back(count, stride);
   }
@@ -111,8 +112,9 @@ void Prefetcher::fetchShare(const Box &box) {
                            mostLinesInTile / box.lines);
 
   OpBuilder::InsertionGuard guard(builder);
-  Index rest = openLoop(builder, tile * share,
-                        min((tile + 1) * share, box.isNew * pieces));
+  Index first = tile * share;
+  Index rest =
+      first + openLoop(builder, 0, min(box.isNew * pieces - first, share));
   Index address = box.origin;
   for (auto [number, axis] : llvm::enumerate(box.axes)) {
     Index quotient =

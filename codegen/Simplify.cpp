@@ -1,4 +1,5 @@
 // Brings a form to the fewest axes and checks.
+#include "codegen/Extents.h"
 #include "codegen/Form.h"
 
 using namespace mlir;
@@ -48,23 +49,26 @@ static Dim *ownDim(Access &access, int axis) {
 }
 
 static bool stepsTogether(const Access &access, int outer, int inner,
-                          int64_t extent) {
+                          Index extent) {
   return llvm::all_of(access.dims, [&](const Dim &dim) {
-    return dim.coefficients[outer] == dim.coefficients[inner] * extent;
+    return dim.coefficients[inner] == 0
+               ? dim.coefficients[outer] == 0
+               : extent.isConstant() && (extent * dim.coefficients[inner])
+                                            .is(dim.coefficients[outer]);
   });
 }
 
-static bool dimsAdjoin(Access &access, int outer, int inner, int64_t extent) {
+static bool dimsAdjoin(Access &access, int outer, int inner, Index extent) {
   Dim *slow = ownDim(access, outer), *fast = ownDim(access, inner);
-  return slow && fast && !fast->isChecked() && fast->stride.isConstant() &&
-         slow->stride == fast->stride * extent;
+  return slow && fast && !fast->isChecked() &&
+         isProduct(slow->stride, fast->stride, extent);
 }
 
 static bool tryMerging(Form &form, int outer, int inner) {
+  Index extent = form.axes[inner].extent;
   if (outer == inner || form.axes[outer].summed != form.axes[inner].summed ||
-      form.axes[inner].extent.constantOr(0) == 0)
+      extent.is(0))
     return false;
-  int64_t extent = form.axes[inner].extent.constant();
   if (!llvm::all_of(form.accesses(), [&](Access *access) {
         return stepsTogether(*access, outer, inner, extent) ||
                dimsAdjoin(*access, outer, inner, extent);

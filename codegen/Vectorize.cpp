@@ -205,17 +205,38 @@ void SumTile::addValues(const Form &rest, MutableArrayRef<Value> sums) {
                 isMax ? lowestOf(rest.ins[0].element) : nullptr);
   SmallVector<Term, 0> terms = listTerms();
   in.prepare(llvm::map_to_vector<0>(terms, std::mem_fn(&Term::points)));
-  for (const Term &term : terms) {
-    if (in.isOutside(term.points))
-      continue;
-    Value &sum = sums[term.sum], value = in.read(term.points);
-    sum = isMax && sum ? arith::MaximumFOp::create(builder, sum, value)
-                       : add(sum, value);
-    if (form.combiner == ops::Combiner::Mean) {
-      Value &count = sums[vectors.size() + term.sum];
-      count = add(count, in.countPresent(term.points));
+  // Windows that overlap share what they make of a row of the last taps.
+  DenseMap<std::pair<Value, Value>, Value> known;
+  auto combine = [&](Value &sum, Value term, bool takesMax) {
+    if (!sum || !term) {
+      sum = sum ? sum : term;
+      return;
     }
-  }
+    Value &result = known[{sum, term}];
+    if (!result)
+      result = takesMax ? arith::MaximumFOp::create(builder, sum, term)
+                        : add(sum, term);
+    sum = result;
+  };
+  auto last = llvm::find_if(llvm::reverse(form.axes), [](const Axis &axis) {
+    return axis.summed && axis.inRegisters();
+  });
+  size_t row = last == form.axes.rend() ? 1 : last->registers;
+  for (size_t sum : llvm::seq(vectors.size()))
+    for (size_t first = 0; first < unrolled.size(); first += row) {
+      Value values, count;
+      for (size_t step : llvm::seq(first, first + row)) {
+        const Points &points = terms[step * vectors.size() + sum].points;
+        if (in.isOutside(points))
+          continue;
+        combine(values, in.read(points), isMax);
+        if (form.combiner == ops::Combiner::Mean)
+          combine(count, in.countPresent(points), false);
+      }
+      combine(sums[sum], values, isMax);
+      if (count)
+        combine(sums[vectors.size() + sum], count, false);
+    }
 }
 
 void SumTile::pickValues(const Form &rest, MutableArrayRef<Value> sums) {

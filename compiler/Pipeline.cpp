@@ -36,6 +36,7 @@ static const Step cpuSteps[] = {
 
     // Rewrites of whole forms. They add steps, which need schedules too.
     {codegen::createSplitSums},
+    {codegen::createSplitStreams},
     {codegen::createToomCook},
     {codegen::createAlignPhases},
     {codegen::createSplitRegisters},
@@ -54,6 +55,7 @@ static const Step cpuSteps[] = {
     {codegen::createFuseSteps, "tiled"},
 
     {codegen::createVectorize},
+    {codegen::createSpreadPrefetches},
     {codegen::createLegalize},
     {codegen::createMakeEntryPoints},
     {codegen::createVerifyLowIr, "vector"},

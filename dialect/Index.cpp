@@ -37,15 +37,16 @@ int64_t Index::upperBound() const {
   Operation *op = term ? term.getDefiningOp() : nullptr;
   if (!isa_and_present<arith::MinSIOp, arith::AddIOp, arith::MulIOp>(op))
     return constantOr(INT64_MAX);
-  int64_t lhs = builder->index(op->getOperand(0)).upperBound();
-  Index rhs = builder->index(op->getOperand(1));
+  int64_t lhs = builder->index(op->getOperand(0)).upperBound(),
+          rhs = builder->index(op->getOperand(1)).upperBound();
   int64_t bound = INT64_MAX;
   if (isa<arith::MinSIOp>(op))
-    bound = std::min(lhs, rhs.upperBound());
-  else if (isa<arith::AddIOp>(op) && std::max(lhs, rhs.upperBound()) < bound)
-    bound = saturate(__int128(lhs) + rhs.upperBound());
-  else if (isa<arith::MulIOp>(op) && rhs.constantOr(0) > 0)
-    bound = saturate(__int128(lhs) * rhs.addend);
+    bound = std::min(lhs, rhs);
+  else if (isa<arith::AddIOp>(op) && std::max(lhs, rhs) < bound)
+    bound = saturate(__int128(lhs) + rhs);
+  // A factor on the right that has a bound is a constant or a count.
+  else if (isa<arith::MulIOp>(op) && lhs >= 0 && rhs > 0 && rhs < bound)
+    bound = saturate(__int128(lhs) * rhs);
   return bound == INT64_MAX ? bound : saturate(__int128(bound) + addend);
 }
 
@@ -96,9 +97,25 @@ Index floorDiv(Index dividend, Index divisor) {
     return dividend;
   if (!dividend.term && !divisor.term)
     return llvm::divideFloorSigned(dividend.addend, divisor.addend);
+  if (auto product = dividend.term
+                         ? dividend.term.getDefiningOp<arith::MulIOp>()
+                         : nullptr;
+      product && !divisor.term)
+    if (int64_t factor =
+            dividend.builder->index(product.getRhs()).constantOr(1);
+        factor % divisor.addend == 0)
+      return dividend.builder->index(product.getLhs()) *
+                 (factor / divisor.addend) +
+             floorDiv(dividend.addend, divisor);
+  // Keeps the bound evident.
+  auto bounded = [&](Index quotient) {
+    int64_t bound = divisor.term ? INT64_MAX : dividend.upperBound();
+    return bound == INT64_MAX ? quotient
+                              : min(quotient, floorDiv(bound, divisor));
+  };
   if (!divisor.term && llvm::isPowerOf2_64(divisor.addend))
-    return Index::apply<arith::ShRSIOp>(dividend,
-                                        llvm::Log2_64(divisor.addend));
+    return bounded(
+        Index::apply<arith::ShRSIOp>(dividend, llvm::Log2_64(divisor.addend)));
   // Division truncates. Complementing a negative dividend, and the quotient
   // again, makes it round down.
   if (!dividend.term) {
@@ -108,7 +125,7 @@ Index floorDiv(Index dividend, Index divisor) {
   Index sign = Index::apply<arith::ShRSIOp>(dividend, 63);
   Index quotient = Index::apply<arith::DivUIOp>(
       Index::apply<arith::XOrIOp>(dividend, sign), divisor);
-  return Index::apply<arith::XOrIOp>(quotient, sign);
+  return bounded(Index::apply<arith::XOrIOp>(quotient, sign));
 }
 
 SmallVector<Value> dynamicValues(ArrayRef<Index> indices) {

@@ -19,19 +19,21 @@ StringAttr PointForm::splitOff(StringAttr name, int64_t size) {
   return form.axes[axis + 1].name;
 }
 
-/// Makes every block whole, so that the copies and products have constant
-/// sizes.
+/// Makes blocks whole, so that the copies and products have constant sizes. An
+/// open extent may be far shorter than its block, so there they stay partial.
 void PointForm::splitBlocks() {
   for (int axis = form.rank() - 1; axis >= 0; --axis) {
     Axis &each = form.axes[axis];
     int64_t size = each.block ? each.block : each.task;
+    if (!each.extent.isConstant() && size > 1)
+      continue;
     if (size >= each.extent.upperBound() && each.extent.isConstant())
       each.task = each.block = 0;
     else if (size > 1)
       form.splitAxis(axis, size);
+    if (form.axes[axis].task)
+      form.axes[axis].block = 1;
   }
-  for (Axis &axis : form.axes)
-    axis.block = axis.task ? 1 : axis.block;
   dropProvenChecks(form);
 }
 
@@ -153,7 +155,13 @@ Access PointForm::allocate(IndexBuilder &builder, ArrayRef<Axis> axes,
   llvm::for_each(llvm::reverse(inner), add);
   stagger();
   int64_t pitch = size;
-  llvm::for_each(llvm::reverse(tiles), add);
+  // The tiles of a partial block lie close, so that they are one axis of rows.
+  Index stride = pitch;
+  for (int axis : llvm::reverse(tiles)) {
+    add(axis);
+    access.dims.back().stride = stride;
+    stride *= axes[axis].extent;
+  }
   if (!findsFilter && !tiles.empty())
     size = int64_t(llvm::alignTo(size, rows * pitch));
   stagger();

@@ -36,7 +36,7 @@ static void fetchNextPanel(Form &product, const Access &input, int rowTiles,
     dim.checksLow = dim.checksHigh = false;
     ahead.dims.push_back(dim);
     if (!dim.axes().empty() && !dim.stride.is(0))
-      panel = std::min(panel, dim.stride.constant());
+      panel = std::min(panel, dim.stride.constantOr(INT64_MAX));
   }
   if (panel == INT64_MAX)
     return;
@@ -44,8 +44,8 @@ static void fetchNextPanel(Form &product, const Access &input, int rowTiles,
   int64_t stride = perStep;
   for (int axis = product.rank() - 1; axis >= 0; --axis)
     if (product.axes[axis].summed || axis == rowTiles)
-      along.coefficients[axis] =
-          std::exchange(stride, stride * product.axes[axis].extent.constant());
+      along.coefficients[axis] = std::exchange(
+          stride, stride * product.axes[axis].extent.upperBound());
   ahead.dims.push_back(along);
   for (int64_t first = 0; first < perStep;
        first += lineBytes / input.elementBytes()) {
@@ -63,7 +63,8 @@ static void fetchNextPanels(Form &product) {
         !product.ins[1].uses(int(number)))
       rowTiles = int(number);
   }
-  int64_t passes = rowTiles < 0 ? 1 : product.axes[rowTiles].extent.constant();
+  int64_t passes =
+      rowTiles < 0 ? 1 : product.axes[rowTiles].extent.upperBound();
   fetchNextPanel(product, product.ins[0], rowTiles, rows);
   fetchNextPanel(product, product.ins[1], rowTiles,
                  llvm::divideCeilSigned(lanes, passes));
@@ -93,6 +94,7 @@ void PointForm::multiply(Prefetcher &prefetcher, const Access &lhs,
     return std::pair<int64_t, int64_t>(kindOf(axis),
                                        -followed.strideAlong(axis).value_or(0));
   });
+  Axis padded;
   for (int axis : llvm::seq(product.rank())) {
     Axis &each = product.axes[axis];
     if (each.name == form.axes[laneChannel].name) {
@@ -102,13 +104,18 @@ void PointForm::multiply(Prefetcher &prefetcher, const Access &lhs,
                (axis + 1 == product.rank() || kindOf(axis + 1) != Row)) {
       each.registers = rows;
       // `allocate` left room for the rows that this adds.
-      if (findsFilter || axis == 0 || kindOf(axis - 1) != Row)
-        each.extent = int64_t(llvm::alignTo(each.extent.constant(), rows));
+      if (findsFilter || axis == 0 || kindOf(axis - 1) != Row) {
+        padded = each;
+        each.extent = int64_t(llvm::alignTo(each.extent.upperBound(), rows));
+      }
     }
   }
   product.width = form.width;
   product.splitBorders = true;
   splitRegisterAxes(product);
+  for (Axis &each : product.axes)
+    if (each.name == padded.name && !each.inRegisters())
+      each.extent = ceilDiv(padded.extent, rows);
   if (form.prefetch)
     fetchNextPanels(product);
   prefetcher.build(product);

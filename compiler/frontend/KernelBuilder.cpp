@@ -5,6 +5,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <cmath>
+
 using namespace mlir;
 using opsmith::ops::Index;
 using opsmith::ops::Indices;
@@ -49,16 +51,30 @@ KernelBuilder::KernelBuilder(const Spec &spec, Block &entry)
   }
 }
 
+/// Networks trade pixels for channels, so an image's size varies far less than
+/// either.
+static int64_t guessExtent(const Integers &shape, size_t axis) {
+  constexpr double imageElements = 1 << 18;
+  ArrayRef<int64_t> image = ArrayRef(shape).drop_front(shape.size() > 2);
+  double room = imageElements;
+  for (int64_t extent : image)
+    room /= double(std::max<int64_t>(extent, 1));
+  auto open = double(llvm::count(image, openExtent));
+  if (axis == 0 && image.size() < shape.size())
+    return open > 0 ? 2 : int64_t(std::clamp(2 * room, 2.0, 32.0));
+  return int64_t(std::max(std::pow(room, 1 / open), 16.0));
+}
+
 void KernelBuilder::hintTypical(const InputSpec &input, size_t axis,
                                 BlockArgument extent) {
-  if (input.typical.empty())
-    return;
-  if (input.typical.size() != input.shape.size())
+  if (!input.typical.empty() && input.typical.size() != input.shape.size())
     refuse(input.label(), ".typical is ", formatList(input.typical),
            ", but must be a shape of rank ", input.shape.size());
   cast<func::FuncOp>(body.getParentOp())
       .setArgAttr(extent.getArgNumber(), "ops.typical",
-                  getI64IntegerAttr(roundTypical(input.typical[axis])));
+                  getI64IntegerAttr(roundTypical(
+                      input.typical.empty() ? guessExtent(input.shape, axis)
+                                            : input.typical[axis])));
 }
 
 void KernelBuilder::addNesting(Operand &operand, const Nesting &nesting) {

@@ -1,5 +1,6 @@
 // The schedule of a move follows from its strides: a register tile that is a
 // vector long in memory on both sides, in blocks that are many lines long.
+#include "codegen/Extents.h"
 #include "compiler/schedule/Search.h"
 
 #include <cmath>
@@ -174,7 +175,7 @@ static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
       form.indexed.getScatters() ? form.outs.front() : form.ins.front();
   double planeBytes = double(problem.laneBytes);
   for (const codegen::Dim &dim : ArrayRef(wide.dims).drop_front(2))
-    planeBytes *= double(std::max<int64_t>(dim.size.constantOr(64), 1));
+    planeBytes *= double(std::max<int64_t>(codegen::typicalValue(dim.size), 1));
   int64_t planes =
       std::min(problem.extents[1], int64_t(taskBytes / planeBytes) + 1);
   double bytes = problem.bytes +
@@ -184,8 +185,9 @@ static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
   form.width = std::max<int64_t>(problem.target.getVectorBytes() /
                                      std::max<int64_t>(problem.laneBytes, 4),
                                  1);
-  form.stream =
-      form.indexed.getScatters() && bytes > double(problem.target.getL3Bytes());
+  form.stream = form.indexed.getScatters() &&
+                (bytes > double(problem.target.getL3Bytes()) ||
+                 problem.isOpen(0) || problem.isOpen(1));
   form.nanoseconds =
       1 +
       int64_t(std::min(planeBytes * double(planes) / bytesPerNanosecond, 1e15));
@@ -214,7 +216,7 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
   form.width = width;
   form.splitBorders = true;
   if (!isInsideTask) {
-    form.stream = problem.streamsOutput();
+    form.stream = problem.streamsOutput() || problem.hasOpenAxis();
     // Hardware prefetches long rows better, but not the many short ones of a
     // transpose.
     form.prefetch = form.stream && problem.operands.front().runLength(box) *

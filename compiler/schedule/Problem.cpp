@@ -1,10 +1,15 @@
 #include "compiler/schedule/Problem.h"
 
+#include "codegen/Extents.h"
+
 #include <cmath>
 
 using namespace mlir;
 
 namespace opsmith::schedule {
+
+/// Elements an open stride apart never share a load.
+static constexpr int64_t shortestOpenStride = 65;
 
 Operand::Operand(const codegen::Access &access, const Sizes &extents)
     : strides(extents.size()), elementBytes(access.elementBytes()) {
@@ -13,9 +18,16 @@ Operand::Operand(const codegen::Access &access, const Sizes &extents)
     if (!access.uses(axis))
       continue;
     usedAxes |= uint64_t(1) << axis;
-    // An open stride is long, and is no power of two.
-    strides[axis] = std::abs(
-        access.strideAlong(axis).value_or(100003 * int64_t(rank - axis)));
+    ops::Index stride;
+
+    for (const codegen::Dim &dim : access.dims)
+      if (dim.coefficients[axis] != 0)
+        stride += ops::Index(dim.coefficients[axis]) *
+                  (dim.stride.isConstant()
+                       ? dim.stride.constant()
+                       : std::max<int64_t>(codegen::typicalValue(dim.stride),
+                                           shortestOpenStride));
+    strides[axis] = std::abs(stride.constant());
     if (strides[axis] != 0)
       fastest.push_back(axis);
   }
@@ -23,7 +35,7 @@ Operand::Operand(const codegen::Access &access, const Sizes &extents)
       fastest, [&](int lhs, int rhs) { return strides[lhs] < strides[rhs]; });
   for (const codegen::Dim &dim : access.dims) {
     Subscript &subscript = subscripts.emplace_back(
-        Subscript{{}, dim.size.constantOr(INT64_MAX), dim.isChecked()});
+        Subscript{{}, codegen::typicalValue(dim.size), dim.isChecked()});
     for (int axis : dim.axes())
       subscript.terms.emplace_back(axis, std::abs(dim.coefficients[axis]));
   }
@@ -55,22 +67,13 @@ int64_t Operand::runLength(const Sizes &box) const {
   return length;
 }
 
+/// A block counts as whole, even if the typical extent is shorter.
 static Sizes guessExtents(const codegen::Form &form) {
-  Sizes extents;
-  AxisList open;
-  double known = 1;
-  for (const codegen::Axis &axis : form.axes) {
+  return llvm::map_to_vector<16>(form.axes, [](const codegen::Axis &axis) {
     int64_t bound = axis.extent.upperBound();
-    if (bound == INT64_MAX && axis.name != "n")
-      open.push_back(int(extents.size()));
-    extents.push_back(bound == INT64_MAX ? 4 : std::max<int64_t>(bound, 1));
-    known *= axis.summed ? 1 : double(extents.back());
-  }
-  // As for a result of a few million elements.
-  for (int axis : open)
-    extents[axis] = int64_t(llvm::bit_floor(uint64_t(std::clamp(
-        std::pow(4e6 / known, 1.0 / double(open.size())), 64.0, 4096.0))));
-  return extents;
+    return std::max<int64_t>(
+        bound == INT64_MAX ? codegen::typicalValue(axis.extent) : bound, 1);
+  });
 }
 
 Problem::Problem(const codegen::Form &form, ops::TargetAttr target)
@@ -93,6 +96,13 @@ void Problem::pairUp(int axis) {
       for (int64_t &stride : in.strides)
         stride = tilesOf(stride, 2);
   }
+}
+
+double Problem::tilesAlong(int axis, int64_t size) const {
+  if (!isOpen(axis))
+    return double(tilesOf(extents[axis], size));
+  return std::max(1.0, (double(extents[axis]) + double(size - 1) / 2) /
+                           double(size));
 }
 
 ops::BufferOp Problem::weights() const {
@@ -125,11 +135,7 @@ double Problem::farShare(double own, double fetched) const {
 }
 
 bool Problem::streamsOutput() const {
-  // Streaming a small output costs far more than not streaming a large one.
-  bool isGuessed =
-      llvm::any_of(llvm::seq(rank()), [&](int axis) { return isOpen(axis); });
-  return !isGuessed && bytes > 1.1 * double(target.getL3Bytes()) &&
-         out().bytes > bytes / 4;
+  return bytes > 1.1 * double(target.getL3Bytes()) && out().bytes > bytes / 4;
 }
 
 double onAllCores(const Problem &problem, double cycles, double tasks) {

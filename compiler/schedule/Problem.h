@@ -55,6 +55,13 @@ struct Problem {
   int rank() const { return int(extents.size()); }
   bool isSummed(int axis) const { return form.axes[axis].summed; }
   bool isOpen(int axis) const { return !form.axes[axis].extent.isConstant(); }
+  /// How many tiles of that size the axis takes. An open extent ends, on
+  /// average, in the middle of one.
+  double tilesAlong(int axis, int64_t size) const;
+  bool hasOpenAxis() const {
+    return llvm::any_of(llvm::seq(rank()),
+                        [&](int axis) { return isOpen(axis); });
+  }
   const Operand &out() const { return operands.back(); }
   llvm::ArrayRef<Operand> ins() const {
     return llvm::ArrayRef(operands).drop_back();

@@ -42,7 +42,7 @@ TileCost::TileCost(const Problem &problem, const RegisterTile &tile)
                    problem.isSummed(tile.lanes.front())) {
   for (int axis : llvm::seq(problem.rank())) {
     (problem.isSummed(axis) ? steps : tiles) *=
-        double(tilesOf(problem.extents[axis], tile.sizes[axis]));
+        problem.tilesAlong(axis, tile.sizes[axis]);
     if (problem.isSummed(axis) && !tile.isLane(axis))
       terms *= double(tile.sizes[axis]);
   }
@@ -99,7 +99,7 @@ double TileCost::borderShare(const Operand &operand) const {
       // A short loop takes all of the tile's steps through the masked body.
       if (!problem.isSummed(axis) || own > 8)
         count = std::max(count, own);
-      isSwept |= problem.isSummed(axis) && own > 1;
+      isSwept |= problem.isOpen(axis) || (problem.isSummed(axis) && own > 1);
       inRegisters |= tile.sizes[axis] > 1;
       hasTail |=
           tile.sizes[axis] > 1 &&
@@ -159,7 +159,16 @@ TileCost::Traffic TileCost::placeTraffic(const Operand &operand) const {
                    : !hasWideMasks ? 2 * double(problem.width)
                    : isOut         ? 6
                                    : 1.5;
-  traffic.masked = borderShare(operand) * traffic.accesses * perMask;
+  // Each check of an index that varies in the tile has masks of its own.
+  auto checks = llvm::count_if(
+      operand.subscripts, [&](const Operand::Subscript &subscript) {
+        return subscript.checked &&
+               llvm::any_of(subscript.terms, [&](auto term) {
+                 return tile.sizes[term.first] > 1;
+               });
+      });
+  traffic.masked = borderShare(operand) * traffic.accesses * perMask *
+                   double(std::max<int64_t>(checks, 1));
 
   double streams = 1;
   for (int axis : operand.fastest)

@@ -1,5 +1,6 @@
 // Finds the Toom-Cook schedules of a reduce: how each axis is cut into
 // transforms, and then the blocks that suit those.
+#include "codegen/Extents.h"
 #include "compiler/schedule/ToomCookCost.h"
 
 using namespace mlir;
@@ -74,8 +75,9 @@ void Search::skew(int phase) {
   for (const codegen::Axis &axis : trial.axes)
     for (int position : tileAxes)
       if (axis.name == form.axes[position].name)
-        problem.extents[position] = std::min(problem.extents[position],
-                                             axis.extent.constantOr(INT64_MAX));
+        problem.extents[position] =
+            std::min(problem.extents[position],
+                     std::max<int64_t>(codegen::typicalValue(axis.extent), 1));
 }
 
 /// The share of a transposed convolution's phases that lack the last tap.
@@ -159,7 +161,7 @@ void Search::chooseTiles(ToomCookPlan plan) {
       cut.block = size * cut.dilation;
       chooseChannels(plan, best);
     }
-    if (problem.isOpen(cut.axis) || cut.block < cut.tiles)
+    if (cut.block < cut.tiles)
       break;
     tiles *= count;
   }

@@ -199,7 +199,9 @@ TEST(Module, HasTypicalExtentsAsPowersOfTwo) {
                       "(%arg0: index {ops.typical = 1 : i64}, "
                       "%arg1: index {ops.typical = 256 : i64})",
                       printModule(hinted(R"("typical": [0, 3, 200])")));
-  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "typical",
+  EXPECT_PRED_FORMAT2(testing::IsSubstring,
+                      "(%arg0: index {ops.typical = 2 : i64}, "
+                      "%arg1: index {ops.typical = 65536 : i64})",
                       printModule(hinted("")));
   expectRefusals({{hinted(R"("typical": [8])"), "X.typical is [8]"}});
 }
