@@ -16,6 +16,17 @@ using IfMissing = PrivateFolder::IfMissing;
 static constexpr size_t digestLength = 16;
 static constexpr std::string_view suffix = ".opsmith-kernel";
 
+/// Listing the folder at each write would be slow. So the length of this file
+/// counts the entries' kilobytes, and writers add to it without a lock. It may
+/// count too many, which only brings the next listing forward.
+static constexpr const char *tallyName = "tally";
+static constexpr int64_t tallyUnit = 1024;
+
+static PrivateFolder openKernels(const std::filesystem::path &path,
+                                 IfMissing ifMissing) {
+  return {PrivateFolder(path, ifMissing), "kernels", ifMissing};
+}
+
 static std::string nameOf(const std::string &key) {
   return digestOf(key).append(suffix);
 }
@@ -114,7 +125,7 @@ std::optional<KernelImage> DiskCache::find(const std::string &key,
                                            const std::string &label) const {
   std::string name = nameOf(key);
   try {
-    PrivateFolder folder(path, IfMissing::Fail);
+    PrivateFolder folder = openKernels(path, IfMissing::Fail);
     if (std::optional<std::string> entry = folder.read(name)) {
       KernelImage image = decode(key, *entry);
       folder.markUsed(name);
@@ -131,59 +142,83 @@ void DiskCache::store(const std::string &key, const KernelImage &image,
                       const std::string &label) const {
   std::string name = nameOf(key);
   try {
-    PrivateFolder folder(path, IfMissing::Create);
+    PrivateFolder folder = openKernels(path, IfMissing::Create);
     std::string entry = encode(key, image);
     if (std::ssize(entry) <= limitBytes) {
       folder.publish(name, entry, PrivateFolder::Sync::No);
       logEvent("disk_write", "file=" + name, label);
     }
-    trim(folder, name, label);
+    if (addToTally(folder, std::ssize(entry), IfMissing::Fail))
+      return;
+    // Without a tally every writer lists the folder, so none is missed
+    // meanwhile, nor if this one is killed.
+    folder.remove(tallyName);
+    addToTally(folder, trim(folder, name, label), IfMissing::Create);
   } catch (const std::exception &error) {
     logFailure("disk_unwritten", name, error, label);
   }
 }
 
-void DiskCache::trim(const PrivateFolder &folder, const std::string &newest,
-                     const std::string &label) const {
+bool DiskCache::addToTally(const PrivateFolder &folder, int64_t bytes,
+                           IfMissing ifMissing) const {
+  std::optional<int64_t> units = folder.lengthen(
+      tallyName, (bytes + tallyUnit - 1) / tallyUnit, ifMissing);
+  // The tally's own bytes count too.
+  return units && *units * (tallyUnit + 1) <= limitBytes;
+}
+
+int64_t DiskCache::trim(const PrivateFolder &folder, const std::string &newest,
+                        const std::string &label) const {
   std::vector<PrivateFolder::File> entries = listEntries(folder);
   // File times are coarse, so the newest could tie with others.
   std::ranges::sort(entries, std::greater(), [&](const auto &entry) {
     return std::pair(entry.name == newest, entry.usedAt);
   });
-  int64_t bytes = 0;
+  // It leaves room for many writes before the next listing.
+  int64_t goal = limitBytes - limitBytes / 16, seen = 0, left = 0;
   for (const PrivateFolder::File &entry : entries) {
-    bytes += entry.bytes;
-    if (bytes > limitBytes && folder.remove(entry.name))
+    seen += entry.bytes;
+    if (seen <= goal)
+      left = seen;
+    else if (folder.remove(entry.name))
       logEvent("disk_evict", "file=" + entry.name, label);
   }
+  return left;
 }
 
-/// Calls `visit` on each entry, and counts them. A missing folder is empty.
+/// Counts the entries, and calls `visit` on them. A missing folder is empty.
 template <typename Visit>
 static DiskCache::Usage countEntries(const std::filesystem::path &path,
                                      const Visit &visit) {
   DiskCache::Usage usage;
-  if (!std::filesystem::exists(path))
-    return usage;
-  PrivateFolder folder(path, IfMissing::Fail);
-  for (const PrivateFolder::File &entry : listEntries(folder)) {
-    visit(folder, entry.name);
-    usage.kernels += entry.name.ends_with(suffix);
-    usage.bytes += entry.bytes;
+  try {
+    PrivateFolder folder = openKernels(path, IfMissing::Fail);
+    std::vector<PrivateFolder::File> entries = listEntries(folder);
+    for (const PrivateFolder::File &entry : entries) {
+      usage.kernels += entry.name.ends_with(suffix);
+      usage.bytes += entry.bytes;
+    }
+    visit(folder, entries);
+  } catch (const std::system_error &error) {
+    if (!isMissing(error))
+      throw;
   }
   return usage;
 }
 
 DiskCache::Usage DiskCache::getUsage() const {
-  return countEntries(path, [](const PrivateFolder &, const std::string &) {});
+  return countEntries(path, [](const auto &...) {});
 }
 
 DiskCache::Usage DiskCache::clear() const {
   return countEntries(
-      path, [&](const PrivateFolder &folder, const std::string &name) {
-        if (!folder.remove(name) && errno != ENOENT)
-          throw std::system_error(errno, std::generic_category(),
-                                  "cannot remove " + (path / name).string());
+      path, [&](const PrivateFolder &folder, const auto &entries) {
+        folder.remove(tallyName);
+        for (const PrivateFolder::File &entry : entries)
+          if (!folder.remove(entry.name) && errno != ENOENT)
+            throw std::system_error(errno, std::generic_category(),
+                                    "cannot remove " + entry.name + " from " +
+                                        path.string());
       });
 }
 

@@ -6,6 +6,8 @@
 namespace opsmith {
 
 /// Kernels on disk, one file each, for any number of threads and processes.
+/// They have a folder of their own within `path`, so that `path` is quick to
+/// list.
 ///
 /// Whatever goes wrong in `find` or `store` makes a miss, never an error. Their
 /// `label` is that of logEvent.
@@ -30,8 +32,13 @@ public:
   Usage clear() const;
 
 private:
-  void trim(const PrivateFolder &folder, const std::string &newest,
-            const std::string &label) const;
+  /// Adds to the tally, and returns whether the folder is known to be in
+  /// bounds.
+  bool addToTally(const PrivateFolder &folder, int64_t bytes,
+                  PrivateFolder::IfMissing ifMissing) const;
+  /// Returns the bytes that are left.
+  int64_t trim(const PrivateFolder &folder, const std::string &newest,
+               const std::string &label) const;
 
   std::filesystem::path path;
   int64_t limitBytes;

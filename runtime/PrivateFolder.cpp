@@ -14,6 +14,8 @@ namespace opsmith {
 
 namespace fs = std::filesystem;
 
+static constexpr mode_t fileMode = S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH;
+
 std::string digestOf(std::string_view bytes) {
   // FNV-1a.
   uint64_t hash = 0xcbf29ce484222325;
@@ -65,6 +67,21 @@ PrivateFolder::PrivateFolder(fs::path ownPath, IfMissing ifMissing)
   checkPrivate(folder.number, path);
 }
 
+static int openWithin(int parent, const std::string &name,
+                      PrivateFolder::IfMissing missing) {
+  if (missing == PrivateFolder::IfMissing::Create)
+    mkdirat(parent, name.c_str(),
+            S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH);
+  return openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+PrivateFolder::PrivateFolder(const PrivateFolder &parent,
+                             const std::string &name, IfMissing ifMissing)
+    : path(parent.path / name),
+      folder(openWithin(parent.folder.number, name, ifMissing), path) {
+  checkPrivate(folder.number, path);
+}
+
 std::optional<std::string> PrivateFolder::read(const std::string &name) const {
   fs::path where = path / name;
   // Without O_NONBLOCK, a pipe of that name would hang the caller.
@@ -81,7 +98,8 @@ std::optional<std::string> PrivateFolder::read(const std::string &name) const {
 static void writeAll(int file, std::string_view bytes, const fs::path &path) {
   // Writing past this limit would end the process with a signal.
   if (rlimit limit{};
-      getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur)
+      getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+      checkPrivate(file, path).st_size + bytes.size() > limit.rlim_cur)
     fail(EFBIG, path);
   while (!bytes.empty())
     bytes.remove_prefix(check(write(file, bytes.data(), bytes.size()), path));
@@ -92,8 +110,7 @@ void PrivateFolder::publish(const std::string &name, std::string_view bytes,
   fs::path where = path / name;
   std::string part = name + ".part" + std::to_string(std::random_device()());
   Descriptor file(openat(folder.number, part.c_str(),
-                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                         S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH),
+                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fileMode),
                   where);
   try {
     writeAll(file.number, bytes, where);
@@ -109,7 +126,23 @@ void PrivateFolder::publish(const std::string &name, std::string_view bytes,
     check(fsync(folder.number), path);
 }
 
-std::vector<PrivateFolder::File> PrivateFolder::list() const {
+std::optional<int64_t> PrivateFolder::lengthen(const std::string &name,
+                                               int64_t bytes,
+                                               IfMissing ifMissing) const {
+  fs::path where = path / name;
+  int result =
+      openat(folder.number, name.c_str(),
+             O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK |
+                 (ifMissing == IfMissing::Create ? O_CREAT : 0),
+             fileMode);
+  if (result < 0 && errno == ENOENT)
+    return std::nullopt;
+  Descriptor file(result, where);
+  writeAll(file.number, std::string(bytes, '\0'), where);
+  return checkPrivate(file.number, where).st_size;
+}
+
+std::vector<std::string> PrivateFolder::listNames() const {
   // A descriptor of its own, since reading moves its position.
   auto again = static_cast<int>(
       check(openat(folder.number, ".", O_RDONLY | O_CLOEXEC), path));
@@ -118,13 +151,20 @@ std::vector<PrivateFolder::File> PrivateFolder::list() const {
     close(again);
     throw std::bad_alloc();
   }
-  std::vector<File> files;
+  std::vector<std::string> names;
   while (const dirent *entry = readdir(entries.get()))
-    if (struct stat status{};
-        fstatat(again, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        S_ISREG(status.st_mode))
+    names.emplace_back(entry->d_name);
+  return names;
+}
+
+std::vector<PrivateFolder::File> PrivateFolder::list() const {
+  std::vector<File> files;
+  for (const std::string &name : listNames())
+    if (struct stat status{}; fstatat(folder.number, name.c_str(), &status,
+                                      AT_SYMLINK_NOFOLLOW) == 0 &&
+                              S_ISREG(status.st_mode))
       files.push_back(
-          {entry->d_name, status.st_size,
+          {name, status.st_size,
            status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec});
   return files;
 }

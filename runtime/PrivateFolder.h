@@ -30,12 +30,23 @@ public:
 
   PrivateFolder(std::filesystem::path path, IfMissing ifMissing);
 
+  /// A folder within `parent`.
+  PrivateFolder(const PrivateFolder &parent, const std::string &name,
+                IfMissing ifMissing);
+
   /// Returns nothing if there is no such file.
   std::optional<std::string> read(const std::string &name) const;
   /// Readers see the old file or all of the new one. A writer that is killed
   /// may leave a file whose name starts with `name`.
   void publish(const std::string &name, std::string_view bytes,
                Sync sync) const;
+  /// Adds `bytes` zeros to a file in one step, so that no other writer's are
+  /// lost, and returns its length. Returns nothing if there is no such file.
+  std::optional<int64_t> lengthen(const std::string &name, int64_t bytes,
+                                  IfMissing ifMissing) const;
+
+  std::vector<std::string> listNames() const;
+  /// Only plain files.
   std::vector<File> list() const;
 
   /// These return whether they could.

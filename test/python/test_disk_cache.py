@@ -28,13 +28,13 @@ def test_eight_processes_fill_one_cache(tmp_path):
     folder = tmp_path / "new" / "cache"
     for process in [start(USE_LAYER, OPSMITH_CACHE_DIR=folder) for _ in range(8)]:
         assert finish(process) in (COMPILED, LOADED)
-    assert len(list(folder.iterdir())) == 1
+    assert len(list(folder.rglob("*.opsmith-kernel*"))) == 1
     assert run(USE_LAYER, OPSMITH_CACHE_DIR=folder) == LOADED
 
 
 def test_a_damaged_entry_is_replaced(tmp_path, use_layer):
     assert use_layer() == COMPILED
-    (entry,) = tmp_path.iterdir()
+    (entry,) = tmp_path.rglob("*.opsmith-kernel")
     entry.write_bytes(entry.read_bytes()[:-100] + bytes(100))
     assert use_layer() == COMPILED
     assert use_layer() == LOADED

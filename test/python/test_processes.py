@@ -99,4 +99,4 @@ def test_memory_and_disk_stay_flat_over_many_kernels(tmp_path):
     # A kernel that stayed would take at least a page of code.
     assert more_bytes < 300 * 4096
     assert more_maps < 100
-    assert 0 < sum(entry.stat().st_size for entry in tmp_path.iterdir()) <= 1 << 20
+    assert 0 < sum(file.stat().st_size for file in tmp_path.glob("*/*")) <= 1 << 20

@@ -53,13 +53,15 @@ protected:
   ~Disk() override { fs::remove_all(root); }
 
   fs::path fileOf(const std::string &key) const {
-    return folder / (digestOf(key) + ".opsmith-kernel");
+    return kernels / (digestOf(key) + ".opsmith-kernel");
   }
   int64_t countFiles() const {
-    return std::distance(fs::directory_iterator(folder), {});
+    return std::distance(fs::directory_iterator(kernels), {}) -
+           fs::exists(kernels / "tally");
   }
 
-  fs::path root = makeRoot(), folder = root / "not" / "there";
+  fs::path root = makeRoot(), folder = root / "not" / "there",
+           kernels = folder / "kernels";
   DiskCache cache{folder, ample};
 };
 
@@ -80,7 +82,7 @@ TEST_F(Disk, GivesBackEveryField) {
 
 TEST_F(Disk, MissesOnEveryCutAndEveryFlippedBit) {
   cache.store("a", imageOf("a", 9));
-  std::string entry = *PrivateFolder(folder, PrivateFolder::IfMissing::Fail)
+  std::string entry = *PrivateFolder(kernels, PrivateFolder::IfMissing::Fail)
                            .read(fileOf("a").filename());
   for (size_t byte = 0; byte < entry.size(); ++byte) {
     overwrite(fileOf("a"), entry.substr(0, byte));
@@ -110,7 +112,7 @@ TEST_F(Disk, MissesOnWhateverElseHasTheName) {
 
 TEST_F(Disk, TrustsNothingThatOthersCanWrite) {
   cache.store("a", imageOf("a"));
-  for (const fs::path &path : {folder, fileOf("a")})
+  for (const fs::path &path : {folder, kernels, fileOf("a")})
     for (fs::perms open : {fs::perms::group_write, fs::perms::others_write}) {
       fs::permissions(path, open, fs::perm_options::add);
       EXPECT_FALSE(cache.find("a")) << path;
@@ -133,7 +135,7 @@ TEST_F(Disk, TrustsNoOtherOwner) {
 
 TEST_F(Disk, ServesFromAReadOnlyFolder) {
   cache.store("a", imageOf("a"));
-  for (const fs::path &path : {root, folder.parent_path(), folder})
+  for (const fs::path &path : {root, folder.parent_path(), folder, kernels})
     fs::permissions(path, fs::perms(0555));
   fs::permissions(fileOf("a"), fs::perms(0444));
   EXPECT_TRUE(succeeds(startChild([&] {
@@ -143,7 +145,7 @@ TEST_F(Disk, ServesFromAReadOnlyFolder) {
     cache.store("b", imageOf("b"));
     return holds(cache, "a") && !cache.find("b");
   })));
-  for (const fs::path &path : {root, folder.parent_path(), folder})
+  for (const fs::path &path : {root, folder.parent_path(), folder, kernels})
     fs::permissions(path, fs::perms::owner_all);
 }
 
@@ -214,12 +216,30 @@ TEST_F(Disk, EvictsTheLeastRecentlyUsed) {
   EXPECT_EQ(countFiles(), 2);
 }
 
+TEST_F(Disk, ListsItsEntriesOnlyWhenTheTallyIsFullOrLost) {
+  DiskCache small(folder, 100'000);
+  small.store("first", imageOf("first"));
+  // No tally knows of this one, so it lasts until a listing.
+  auto smuggle = [&] { overwrite(fileOf("stray"), std::string(200'000, 'x')); };
+  smuggle();
+  int stored = 0;
+  for (; fs::exists(fileOf("stray")) && stored < 100; ++stored)
+    small.store(std::to_string(stored), imageOf(""));
+  EXPECT_GT(stored, 40);
+  EXPECT_LT(stored, 100);
+
+  smuggle();
+  fs::remove(kernels / "tally");
+  small.store("last", imageOf("last"));
+  EXPECT_FALSE(fs::exists(fileOf("stray")));
+}
+
 TEST_F(Disk, RemovesOnlyItsOwnFiles) {
   cache.store("a", imageOf("a"));
   for (const char *name :
        {"notes.opsmith-kernel", "0123456789abcdef", "0123456789abcdef.kernel",
         "0123456789abcdef.tuning.json"})
-    overwrite(folder / name, "theirs");
+    overwrite(kernels / name, "theirs");
   fs::create_directory(fileOf("folder"));
   EXPECT_EQ(cache.clear().kernels, 1);
   DiskCache(folder, 0).store("b", imageOf("b"));
