@@ -14,6 +14,8 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Pass/PassManager.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -208,6 +210,17 @@ std::string Compilation::emit(codegen::CodeFormat format) {
   convertToLlvm();
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
+  // Without a handler, an error in code generation ends the process.
+  context.setDiagnosticHandlerCallBack(
+      [](const llvm::DiagnosticInfo *info, void *) {
+        if (info->getSeverity() != llvm::DS_Error)
+          return;
+        std::string message;
+        llvm::raw_string_ostream stream(message);
+        llvm::DiagnosticPrinterRawOStream printer(stream);
+        info->print(printer);
+        llvm::reportFatalInternalError(message.c_str());
+      });
   std::unique_ptr<llvm::Module> translated =
       codegen::translateToLlvm(module, context);
   check(success(translated != nullptr));

@@ -4,6 +4,7 @@ add_library(opsmith_runtime STATIC
   Environment.cpp KernelCache.cpp Launch.cpp Memory.cpp Threads.cpp)
 target_sources(opsmith_runtime PRIVATE
   BuildId.cpp DiskCache.cpp ForkGuard.cpp Log.cpp PrivateFolder.cpp)
+target_sources(opsmith_runtime PRIVATE Background.cpp TieredKernel.cpp)
 target_link_options(opsmith_runtime INTERFACE LINKER:--build-id)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opsmith_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

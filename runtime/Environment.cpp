@@ -44,9 +44,21 @@ static std::filesystem::path findCacheFolder() {
 }
 
 const std::filesystem::path &cacheFolder() {
-  // Never destroyed, since other threads may still be compiling at exit.
-  static const auto *folder = new std::filesystem::path(findCacheFolder());
-  return *folder;
+  static const std::filesystem::path folder = findCacheFolder();
+  return folder;
+}
+
+PinnedTier pinnedTier() {
+  static const PinnedTier tier = [] {
+    std::string word = readVariable("OPSMITH_TIER", "");
+    if (word.empty())
+      return PinnedTier::None;
+    if (word != "quick" && word != "llvm")
+      throw Refusal("OPSMITH_TIER is \"" + word +
+                    "\", but must be quick, llvm or empty");
+    return word == "quick" ? PinnedTier::Quick : PinnedTier::Llvm;
+  }();
+  return tier;
 }
 
 bool isDeterministic() {

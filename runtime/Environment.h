@@ -13,6 +13,11 @@ int64_t cacheLimitBytes();
 /// be no cache on disk.
 const std::filesystem::path &cacheFolder();
 
+enum class PinnedTier : uint8_t { None, Quick, Llvm };
+
+/// OPSMITH_TIER. Throws a Refusal if it names no tier.
+PinnedTier pinnedTier();
+
 /// OPSMITH_DETERMINISTIC.
 bool isDeterministic();
 

@@ -1,33 +1,81 @@
 #include "runtime/KernelCache.h"
 
+#include "runtime/ForkGuard.h"
 #include "runtime/Log.h"
 
 #include <chrono>
 
 namespace opsmith {
 
-using Clock = std::chrono::steady_clock;
-
-static void report(const char *event, Clock::time_point start,
-                   const KernelCode &code, const std::string &label) {
+static void report(const char *event,
+                   std::chrono::steady_clock::time_point start,
+                   const KernelCode &code, const std::string &label,
+                   const char *more = "") {
   if (label.empty())
     return;
-  std::chrono::duration<double, std::milli> time = Clock::now() - start;
+  std::chrono::duration<double, std::milli> time =
+      std::chrono::steady_clock::now() - start;
   logEvent(event,
            "ms=" + std::to_string(time.count()) +
-               " bytes=" + std::to_string(code.bytes),
+               " bytes=" + std::to_string(code.bytes) + more,
            label);
 }
 
-KernelCache::Kernel
-KernelCache::get(const std::string &key,
-                 const std::function<KernelCode()> &build,
-                 const std::string &label,
-                 const std::function<std::optional<KernelCode>()> &fetch) {
+void KernelCache::record(const KernelCode &code, Source source,
+                         Clock::time_point start, const std::string &label) {
+  if (source == Source::Disk)
+    report("disk_hit", start, code, label);
+  else
+    report("compile", start, code, label,
+           source == Source::Quick ? " tier=quick" : " tier=llvm");
+  std::scoped_lock lock(mutex);
+  ++(source == Source::Disk ? counters.diskHits : counters.compiles);
+  counters.quickCompiles += source == Source::Quick;
+}
+
+KernelCache::Kernel KernelCache::makeKernel(const std::function<Found()> &find,
+                                            const std::string &label) {
+  Clock::time_point start = Clock::now();
+  Found found = find();
+  record(found.code, found.source, start, label);
+  if (!found.compileBetter)
+    return std::make_shared<TieredKernel>(std::move(found.code));
+
+  auto compileBetter = [this, compile = std::move(found.compileBetter), label] {
+    Clock::time_point start = Clock::now();
+    KernelCode code = compile();
+    record(code, Source::Llvm, start, label);
+    return code;
+  };
+  // Room for both tiers.
+  found.code.bytes *= 2;
+  auto kernel = std::make_shared<TieredKernel>(std::move(found.code),
+                                               compileBetter, label);
+  std::scoped_lock lock(mutex);
+  if (unfinished.size() == unfinished.capacity())
+    std::erase_if(unfinished,
+                  std::mem_fn(&std::weak_ptr<TieredKernel>::expired));
+  unfinished.push_back(kernel);
+  return kernel;
+}
+
+std::vector<KernelCache::Kernel> KernelCache::listUnfinished() const {
+  ForkGuard guard;
+  std::scoped_lock lock(mutex);
+  std::vector<Kernel> kernels;
+  for (const std::weak_ptr<TieredKernel> &weak : unfinished)
+    if (Kernel kernel = weak.lock(); kernel && !kernel->isFinal())
+      kernels.push_back(std::move(kernel));
+  return kernels;
+}
+
+KernelCache::Kernel KernelCache::get(const std::string &key,
+                                     const std::function<Found()> &find,
+                                     const std::string &label) {
   Clock::time_point start = Clock::now();
   std::unique_lock lock(mutex);
   auto hit = [&](Kernel kernel) {
-    ++counters.hits;
+    countHit();
     lock.unlock();
     report("hit", start, *kernel, label);
     return kernel;
@@ -44,13 +92,7 @@ KernelCache::get(const std::string &key,
     return hit(kernel);
   }
 
-  bool isFetched = false;
-  std::packaged_task<Kernel()> task([&] {
-    std::optional<KernelCode> code = fetch ? fetch() : std::nullopt;
-    isFetched = code.has_value();
-    return std::make_shared<const KernelCode>(code ? std::move(*code)
-                                                   : build());
-  });
+  std::packaged_task<Kernel()> task([&] { return makeKernel(find, label); });
   std::shared_future<Kernel> pending = task.get_future();
   building.emplace(key, pending);
   lock.unlock();
@@ -58,13 +100,11 @@ KernelCache::get(const std::string &key,
   lock.lock();
   building.erase(key);
   Kernel kernel = pending.get();
-  ++(isFetched ? counters.diskHits : counters.compiles);
   std::list<Entry> evicted =
       insert({key, label, kernel,
               kernel->bytes + std::ssize(key) + std::ssize(label)});
   lock.unlock();
 
-  report(isFetched ? "disk_hit" : "compile", start, *kernel, label);
   for (const Entry &entry : evicted)
     report("evict", Clock::now(), *entry.kernel, entry.label);
   return kernel;
@@ -72,10 +112,12 @@ KernelCache::get(const std::string &key,
 
 std::list<KernelCache::Entry> KernelCache::insert(Entry entry) {
   std::list<Entry> evicted;
-  counters.bytes += entry.bytes;
+  // Nothing changes until all memory is allocated.
+  std::list<Entry> added{std::move(entry)};
+  index.emplace(added.front().key, added.begin());
+  counters.bytes += added.front().bytes;
   ++counters.kernels;
-  entries.push_front(std::move(entry));
-  index.emplace(entries.front().key, entries.begin());
+  entries.splice(entries.begin(), added);
   while (counters.bytes > limitBytes) {
     ++counters.evictions;
     remove(std::prev(entries.end()), evicted);
@@ -100,7 +142,9 @@ void KernelCache::forget(const std::string &key) {
 
 CacheCounters KernelCache::getCounters() const {
   std::scoped_lock lock(mutex);
-  return counters;
+  CacheCounters now = counters;
+  now.hits = hits;
+  return now;
 }
 
 } // namespace opsmith

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/KernelImage.h"
+#include "runtime/TieredKernel.h"
 
 #include <functional>
 #include <future>
@@ -13,6 +13,7 @@ namespace opsmith {
 
 struct CacheCounters {
   int64_t hits = 0, diskHits = 0, compiles = 0, evictions = 0;
+  int64_t quickCompiles = 0;      ///< Among `compiles`.
   int64_t kernels = 0, bytes = 0; ///< Held now.
 };
 
@@ -22,19 +23,35 @@ struct CacheCounters {
 /// as long as anyone else holds it.
 class KernelCache {
 public:
-  using Kernel = std::shared_ptr<const KernelCode>;
+  using Kernel = std::shared_ptr<TieredKernel>;
 
+  enum class Source : uint8_t { Llvm, Quick, Disk };
+
+  /// What a miss comes up with.
+  struct Found {
+    KernelCode code;
+    Source source = Source::Llvm;
+    /// Makes LLVM's code, if that is to replace this.
+    TieredKernel::Compile compileBetter;
+  };
+
+  /// It must outlive its kernels.
   explicit KernelCache(int64_t limitBytes) : limitBytes(limitBytes) {}
 
-  /// Returns the kernel for `key`, from `fetch` if there is none, and failing
-  /// that from `build`. Others that ask meanwhile wait for it, and share its
-  /// exception if it fails; a failure is not remembered.
+  /// Returns the kernel for `key`, from `find` if there is none. Others that
+  /// ask meanwhile wait for it, and share its exception if it fails; a failure
+  /// is not remembered.
   ///
   /// Unless `label` is empty, each event of this kernel prints one line to
   /// standard error that ends with it.
-  Kernel get(const std::string &key, const std::function<KernelCode()> &build,
-             const std::string &label = {},
-             const std::function<std::optional<KernelCode>()> &fetch = {});
+  Kernel get(const std::string &key, const std::function<Found()> &find,
+             const std::string &label = {});
+
+  /// Counts a kernel that a caller found among those that it holds.
+  void countHit() { hits.fetch_add(1, std::memory_order_relaxed); }
+
+  /// The kernels whose better code is yet to be made, even evicted ones.
+  std::vector<Kernel> listUnfinished() const;
 
   /// Makes the next `get` of `key` a miss.
   void forget(const std::string &key);
@@ -48,6 +65,13 @@ private:
     int64_t bytes;
   };
 
+  using Clock = std::chrono::steady_clock;
+
+  /// Counts and logs code that took since `start` to find.
+  void record(const KernelCode &code, Source source, Clock::time_point start,
+              const std::string &label);
+  Kernel makeKernel(const std::function<Found()> &find,
+                    const std::string &label);
   /// Returns the entries that made room, to be destroyed outside the lock.
   std::list<Entry> insert(Entry entry);
   /// Moves an entry to `removed`.
@@ -58,7 +82,10 @@ private:
   std::list<Entry> entries; ///< The most recently used first.
   std::unordered_map<std::string_view, std::list<Entry>::iterator> index;
   std::unordered_map<std::string, std::shared_future<Kernel>> building;
+  /// Some may be gone or finished.
+  std::vector<std::weak_ptr<TieredKernel>> unfinished;
   CacheCounters counters;
+  std::atomic<int64_t> hits = 0;
 };
 
 } // namespace opsmith

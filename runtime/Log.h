@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <string>
 
 namespace opsmith {
@@ -13,5 +14,10 @@ void logEvent(const char *event, const std::string &fields,
 /// The same for an event that an unusable `file` caused.
 void logFailure(const char *event, const std::string &file,
                 const std::exception &reason, const std::string &label);
+
+/// Runs `action`, whose failure must stop nothing else, and logs `event` if it
+/// throws.
+void tryOrLog(const char *event, const std::string &label,
+              const std::function<void()> &action) noexcept;
 
 } // namespace opsmith

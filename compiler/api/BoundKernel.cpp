@@ -1,181 +1,145 @@
 #include "compiler/api/BoundKernel.h"
 
 #include "compiler/api/GpuTensors.h"
-#include "runtime/cuda/Device.h"
 
 #include <algorithm>
 
 namespace opsmith {
+namespace {
 
-/// Each may hold packs of the bound inputs, so only a few are kept.
-static constexpr size_t recentVariants = 4;
+/// What the shapes of a call's inputs imply. Making one checks the shape rules,
+/// and compiles nothing.
+class CallShapes {
+public:
+  CallShapes(const Variants &variants, Tensors inputs)
+      : variant(variants.findByShapes(inputs)) {
+    try {
+      if (variant) {
+        plan = variant->getPlan(inputs, storage);
+        return;
+      }
+    } catch (const Refusal &) {
+      // It would speak of a -1 that the caller never wrote.
+      if (!variants.takesAnyShape())
+        throw;
+    }
+    exact = std::make_unique<Problem>(variants.specFor(inputs));
+  }
 
-BoundKernel::BoundKernel(const std::shared_ptr<const Problem> &problem,
-                         const Target &target)
-    : problem(problem), target(target),
-      bound(problem->getSignature().inputs.size()),
-      usual(compileVariant(
-          problem, target.usesDriver() ? cuda::currentDevice() : 0, nullptr)) {}
+  const Signature &getSignature() const {
+    return (exact ? *exact : *variant->getProblem()).getSignature();
+  }
+  /// Holds the outputs' extents that the signature does not.
+  const int64_t *getPlan() const { return plan; }
 
-std::shared_ptr<const Variant>
-BoundKernel::compileVariant(const std::shared_ptr<const Problem> &laidOut,
-                            int device, const Variant *previous) const {
-  return std::make_shared<Variant>(
-      laidOut,
-      laidOut->compile(target.usesDriver() ? findTargetOn(device, target)
-                                           : target),
-      device, bound, previous);
-}
+private:
+  Variants::Pointer variant;
+  std::unique_ptr<const Problem> exact;
+  Words storage;
+  const int64_t *plan = nullptr;
+};
 
-/// Packs alone would not do: the code for another layout packs otherwise. A
+} // namespace
+
+/// Packs alone would not do: the code for another layout may pack otherwise. A
 /// CPU's copy is dense unless the array has the spec's own layout.
-static std::shared_ptr<const OwnedTensor> copyToBind(const Operand &operand,
-                                                     const DLTensor &tensor,
-                                                     std::optional<int> gpu,
-                                                     void *stream) {
+static std::shared_ptr<const OwnedTensor> copyInput(const Operand &operand,
+                                                    const DLTensor &tensor,
+                                                    std::optional<int> gpu,
+                                                    void *stream) {
   if (!operand.position)
     return std::make_shared<OwnedTensor>(tensor.dtype, shapeOf(tensor),
                                          std::nullopt);
   checkData(operand, tensor, gpu.has_value());
   if (gpu)
     return copyToGpu(tensor, *gpu, stream);
+  bool isAsStated = operand.strides && hasLayout(tensor, operand.strides);
   auto copy = std::make_shared<OwnedTensor>(
       tensor.dtype, shapeOf(tensor),
-      hasLayout(tensor, operand.strides) ? operand.strides : std::nullopt);
+      isAsStated ? *operand.strides
+                 : denseStrides(shapeOf(tensor), operand.nesting));
   copy->allocate(checkSize(operand, copy->get()));
   copyElements(tensor, copy->get());
   return copy;
 }
 
-BoundKernel::BoundKernel(const BoundKernel &parent,
-                         const DLTensor *const *inputs, void *stream)
-    : problem(parent.problem), target(parent.target), bound(parent.bound) {
-  const Signature &signature = problem->getSignature();
-  Words extents(signature.openExtents);
+BoundInputs BoundKernel::copyToBind(const DLTensor *const *inputs,
+                                    void *stream) const {
+  const Signature &signature = getSignature();
+  BoundInputs bound = variants.getBound();
   std::optional<int> gpu;
-  if (target.usesDriver())
+  if (getTarget().usesDriver())
     gpu = findGpu(signature, {inputs, bound.size()}, {})
-              .value_or(parent.usual->getDevice());
-  TensorVector copies;
-  for (size_t i = 0; i < bound.size(); ++i) {
-    const Operand &operand = signature.inputs[i];
-    if (inputs[i])
-      bound[i] = copyToBind(
-          operand, checkInput(operand, inputs[i], extents.data()), gpu, stream);
-    copies.push_back(bound[i] ? &bound[i]->get() : nullptr);
-  }
-  usual = makeVariant(copies, {}, *parent.usual);
+              .value_or(variants.getUsual().getDevice());
+  for (size_t i = 0; i < bound.size(); ++i)
+    if (const Operand &operand = signature.inputs[i]; inputs[i])
+      bound[i] =
+          copyInput(operand, checkInput(operand, inputs[i]), gpu, stream);
+  return bound;
+}
+
+const DLTensor *BoundKernel::findBound(size_t input) const {
+  const BoundInputs &bound = variants.getBound();
+  return input < bound.size() && bound[input] ? &bound[input]->get() : nullptr;
 }
 
 opsmith_input_use BoundKernel::getUse(size_t input) const {
-  if (bound[input])
+  if (findBound(input))
     return OPSMITH_INPUT_BOUND;
-  const Operand &operand = problem->getSignature().inputs[input];
+  const Operand &operand = getSignature().inputs[input];
   auto isOpen = [](Extent extent) { return extent.kind == Extent::Kind::Open; };
-  return operand.position || std::ranges::any_of(operand.extents, isOpen)
+  return operand.position || variants.takesAnyShape() ||
+                 std::ranges::any_of(operand.extents, isOpen)
              ? OPSMITH_INPUT_REQUIRED
              : OPSMITH_INPUT_OPTIONAL;
 }
 
 BoundKernel::TensorVector
-BoundKernel::gatherInputs(const DLTensor *const *given, Words &extents) const {
-  const Signature &signature = problem->getSignature();
-  extents.resize(signature.openExtents);
-  TensorVector inputs(given, given + bound.size());
+BoundKernel::gatherInputs(const DLTensor *const *given) const {
+  const std::vector<Operand> &operands = getSignature().inputs;
+  TensorVector inputs(given, given + operands.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (bound[i]) {
-      if (inputs[i])
-        refuseArray(signature.inputs[i],
-                    "is bound, so it cannot be passed too; bind it again to "
-                    "change it");
-      inputs[i] = &bound[i]->get();
+    const Operand &operand = operands[i];
+    if (const DLTensor *copy = findBound(i)) {
+      if (std::exchange(inputs[i], copy))
+        refuseArray(operand, "is bound, so it cannot be passed too; bind it "
+                             "again to change it");
+    } else if (variants.takesAnyShape() && !isWeights(operand)) {
+      checkInputOfAnyShape(operand, inputs[i]);
+    } else if (inputs[i] || getUse(i) == OPSMITH_INPUT_REQUIRED) {
+      checkInput(operand, inputs[i]);
     }
-    if (inputs[i] || getUse(i) == OPSMITH_INPUT_REQUIRED)
-      checkInput(signature.inputs[i], inputs[i], extents.data());
   }
   return inputs;
 }
 
-std::shared_ptr<const Variant>
-BoundKernel::makeVariant(Tensors inputs, Tensors outputs,
-                         const Variant &previous) const {
-  if (previous.fits(inputs, outputs))
-    return std::make_shared<Variant>(previous.getProblem(), previous.getCode(),
-                                     previous.getDevice(), bound, &previous);
-  Spec spec = problem->getSpec();
-  auto follow = [&](const std::vector<Operand> &operands, Tensors tensors) {
-    for (size_t i = 0; i < tensors.size(); ++i)
-      if (tensors[i] && operands[i].position &&
-          !hasLayout(*tensors[i], operands[i].strides))
-        spec.setStrides(operands[i].label(), canonicalStrides(*tensors[i]));
-  };
-  follow(problem->getSignature().inputs, inputs);
-  follow(problem->getSignature().outputs, outputs);
-  const Signature &signature = problem->getSignature();
-  spec.options.isUnaligned =
-      target.isGpu && !areAlignedForGpu(signature, inputs, outputs);
-  return compileVariant(
-      std::make_shared<const Problem>(std::move(spec)),
-      findGpu(signature, inputs, outputs).value_or(previous.getDevice()),
-      &previous);
-}
-
-std::shared_ptr<const Variant> BoundKernel::findVariant(Tensors inputs,
-                                                        Tensors outputs) const {
-  ForkGuard guard;
-  std::unique_lock lock(mutex);
-  auto found = std::ranges::find_if(recent, [&](const auto &variant) {
-    return variant->fits(inputs, outputs);
-  });
-  if (found != recent.end()) {
-    std::rotate(recent.begin(), found, found + 1);
-    return recent.front();
-  }
-  lock.unlock();
-  std::shared_ptr<const Variant> variant = makeVariant(inputs, outputs, *usual);
-  lock.lock();
-  if (recent.size() >= recentVariants) {
-    auto oldest = std::find_if_not(recent.rbegin(), recent.rend(),
-                                   std::mem_fn(&Variant::wasCaptured));
-    if (oldest != recent.rend())
-      recent.erase(std::prev(oldest.base()));
-  }
-  recent.insert(recent.begin(), variant);
-  return variant;
-}
-
 void BoundKernel::getOutputShapes(const DLTensor *const *inputs,
                                   int64_t *const *shapes) const {
-  Words extents, storage;
-  gatherInputs(inputs, extents);
-  const int64_t *plan = usual->getPlan(extents, storage);
-  for (const Operand &output : problem->getSignature().outputs)
+  CallShapes implied(variants, gatherInputs(inputs));
+  for (const Operand &output : implied.getSignature().outputs)
     std::ranges::transform(output.extents, *shapes++, [&](Extent extent) {
-      return valueOf(extent, plan);
+      return valueOf(extent, implied.getPlan());
     });
 }
 
 void BoundKernel::call(const DLTensor *const *given,
                        const DLTensor *const *results,
                        const GpuCall &call) const {
-  const Signature &signature = problem->getSignature();
-  Words extents, storage;
-  TensorVector inputs = gatherInputs(given, extents);
+  TensorVector inputs = gatherInputs(given);
+  CallShapes implied(variants, inputs);
+  const Signature &signature = implied.getSignature();
+  Tensors passed(given, inputs.size());
   Tensors outputs(results, signature.outputs.size());
-  const int64_t *plan = usual->getPlan(extents, storage);
   for (size_t i = 0; i < outputs.size(); ++i)
-    checkOutput(signature.outputs[i], outputs[i], plan);
-  checkMemory(signature, {given, inputs.size()}, outputs, target.usesDriver());
-  if (target.usesDriver())
-    checkNotMixed(signature, {given, inputs.size()}, outputs);
+    checkOutput(signature.outputs[i], outputs[i], implied.getPlan());
+  checkMemory(signature, passed, outputs, getTarget().usesDriver());
+  if (getTarget().usesDriver())
+    checkNotMixed(signature, passed, outputs);
 
-  if (usual->fits({given, inputs.size()}, outputs)) {
-    usual->run(inputs, outputs, extents, plan, call);
-    return;
-  }
-  std::shared_ptr<const Variant> variant = findVariant(inputs, outputs);
-  variant->run(inputs, outputs, extents, variant->getPlan(extents, storage),
-               call);
+  Variants::Pointer variant = variants.find(signature, inputs, outputs);
+  if (variants.takesAnyShape() && variant->markUsed())
+    getKernelCache().countHit();
+  variant->run(inputs, outputs, call);
 }
 
 } // namespace opsmith

@@ -4,6 +4,8 @@ add_library(opsmith SHARED
 target_sources(opsmith PRIVATE GpuApi.cpp GpuRunner.cpp GpuTensors.cpp)
 target_sources(opsmith PRIVATE
   CacheApi.cpp StoredKernel.cpp TuneApi.cpp Workload.cpp)
+target_sources(opsmith PRIVATE Exit.cpp ShapePolicy.cpp Variants.cpp)
+target_link_options(opsmith PRIVATE LINKER:--wrap=__cxa_atexit)
 add_library(opsmith::opsmith ALIAS opsmith)
 target_include_directories(opsmith PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(opsmith PRIVATE

@@ -1,10 +1,38 @@
-// The C functions for the cache on disk.
+// The C functions for the caches in memory and on disk.
 #include "compiler/api/Handles.h"
 #include "compiler/api/StoredKernel.h"
 #include "compiler/tune/Records.h"
+#include "runtime/Background.h"
 #include "runtime/Environment.h"
 
 using namespace opsmith;
+
+opsmith_status opsmith_wait() { return opsmith_wait_while(nullptr, nullptr); }
+
+opsmith_status opsmith_wait_while(bool (*goesOn)(void *), void *context) {
+  // Not `produce`: a fork that waited for this would hold up the compiles.
+  return guard([&] {
+    for (const KernelCache::Kernel &kernel : getKernelCache().listUnfinished())
+      kernel->finishInBackground();
+    waitForBackground([&] { return !goesOn || goesOn(context); });
+  });
+}
+
+opsmith_status opsmith_get_cache_info(opsmith_cache_info *info) {
+  return produce(info, [] {
+    CacheCounters counters = getKernelCache().getCounters();
+    return opsmith_cache_info{
+        .hits = counters.hits,
+        .compiles = counters.compiles,
+        .evictions = counters.evictions,
+        .kernels = counters.kernels,
+        .bytes = counters.bytes,
+        .limit_bytes = cacheLimitBytes(),
+        .disk_hits = counters.diskHits,
+        .quick_compiles = counters.quickCompiles,
+        .unoptimised = std::ssize(getKernelCache().listUnfinished())};
+  });
+}
 
 opsmith_status opsmith_get_disk_cache_info(opsmith_disk_cache_info *info) {
   return produce(info, [] {

@@ -58,18 +58,45 @@ static bool hasExtents(const Operand &operand, const DLTensor &tensor,
               ", but the spec says ", formatList(wanted));
 }
 
-const DLTensor &checkInput(const Operand &operand, const DLTensor *tensor,
-                           int64_t *extents) {
+bool hasFixedExtents(const Operand &input, const DLTensor &tensor) {
+  return hasExtents(input, tensor, [](const Extent &extent, int64_t actual) {
+    return extent.kind == Extent::Kind::Constant ? actual == extent.value
+                                                 : actual >= 0;
+  });
+}
+
+bool isLaidOutAs(const Operand &operand, const DLTensor &tensor, Access access,
+                 Gaps gaps) {
+  if (!operand.position)
+    return true;
+  const Nesting &nesting = operand.nesting;
+  if (nesting.order.empty() && nesting.gaps.empty())
+    return hasLayout(tensor, operand.strides);
+  std::optional<GapSizes> sizes = findGaps(tensor, nesting);
+  if (!sizes || (access == Access::Write && anyIsNegative(*sizes)))
+    return false;
+  if (gaps == Gaps::MayBeZero || isEmpty(tensor))
+    return true;
+  // The gap of the fastest axis is the one that costs.
+  for (int64_t place = tensor.ndim; place-- > 0;)
+    if (auto gap = std::ranges::find(nesting.gaps, nesting.axisAt(place));
+        gap != nesting.gaps.end())
+      return (*sizes)[gap - nesting.gaps.begin()] != 0;
+  return true;
+}
+
+const DLTensor &checkInput(const Operand &operand, const DLTensor *tensor) {
   checkDType(operand, checkPresent(operand, tensor).dtype);
-  auto fits = [&](const Extent &extent, int64_t actual) {
-    if (extent.kind == Extent::Kind::Constant)
-      return actual == extent.value;
-    extents[extent.value] = actual;
-    return actual >= 0;
-  };
-  if (!hasExtents(operand, *tensor, fits))
+  if (!hasFixedExtents(operand, *tensor))
     refuseShape(operand, *tensor, operand.staticShape());
   return *tensor;
+}
+
+void checkInputOfAnyShape(const Operand &operand, const DLTensor *tensor) {
+  checkDType(operand, checkPresent(operand, tensor).dtype);
+  if (!hasExtents(operand, *tensor,
+                  [](const Extent &, int64_t actual) { return actual >= 0; }))
+    refuseShape(operand, *tensor, Integers(operand.extents.size(), openExtent));
 }
 
 const DLTensor &checkOutput(const Operand &operand, const DLTensor *tensor,

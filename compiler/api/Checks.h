@@ -31,10 +31,22 @@ template <typename... Parts>
 /// Returns `*tensor` if it is there and has a shape that can be read.
 const DLTensor &checkPresent(const TensorName &name, const DLTensor *tensor);
 
-/// Checks the dtype and shape of an input, and copies its open extents to
-/// their places in `extents`.
-const DLTensor &checkInput(const Operand &operand, const DLTensor *tensor,
-                           int64_t *extents);
+/// Whether the rank is right, and each extent that is not open.
+bool hasFixedExtents(const Operand &input, const DLTensor &tensor);
+
+/// Code with gaps also takes tensors without, but is slower than their own.
+enum class Gaps : bool { MayBeZero, AreNeeded };
+
+/// Whether code for `operand` takes the strides of `tensor`, which has been
+/// checked.
+bool isLaidOutAs(const Operand &operand, const DLTensor &tensor, Access access,
+                 Gaps gaps);
+
+/// Checks the dtype and shape of an input.
+const DLTensor &checkInput(const Operand &operand, const DLTensor *tensor);
+
+/// The same, but any extents will do.
+void checkInputOfAnyShape(const Operand &operand, const DLTensor *tensor);
 
 /// Checks the dtype and shape of an output, given the call's plan.
 const DLTensor &checkOutput(const Operand &operand, const DLTensor *tensor,

@@ -13,6 +13,8 @@ TensorInfos::TensorInfos(const std::vector<Operand> &operands, const Spec &spec)
     name = operand.label();
     shape = operand.staticShape();
     const InputSpec *input = spec.findInput(name);
+    const Integers &order =
+        (input ? input->nesting : spec.findOutput(name)->nesting).order;
     info = {.slot = operand.slot.c_str(),
             .index = static_cast<int32_t>(operand.listIndex.value_or(-1)),
             .name = name.c_str(),
@@ -21,7 +23,8 @@ TensorInfos::TensorInfos(const std::vector<Operand> &operands, const Spec &spec)
             .shape = shape.data(),
             .strides = operand.strides ? operand.strides->data() : nullptr,
             .constant = input && input->constant,
-            .has_data = operand.position.has_value()};
+            .has_data = operand.position.has_value(),
+            .order = order.empty() ? nullptr : order.data()};
   }
 }
 

@@ -3,13 +3,14 @@
 
 #include "compiler/api/BoundKernel.h"
 #include "opsmith/opsmith.h"
+#include "runtime/ForkGuard.h"
 
 namespace opsmith {
 
 /// A signature's inputs or outputs as the C API describes them.
 class TensorInfos {
 public:
-  /// Points into `operands`.
+  /// Points into `operands` and `spec`.
   TensorInfos(const std::vector<Operand> &operands, const Spec &spec);
   TensorInfos(const TensorInfos &) = delete;
   TensorInfos &operator=(const TensorInfos &) = delete;

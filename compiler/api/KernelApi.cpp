@@ -1,21 +1,32 @@
 // The C functions that compile and call kernels.
 #include "compiler/api/Handles.h"
-#include "runtime/Environment.h"
 #include "runtime/Threads.h"
 
 using namespace opsmith;
 
 static opsmith_kernel *compile(const std::shared_ptr<const Problem> &problem,
-                               const char *target) {
-  return new opsmith_kernel{opsmith_spec(problem),
-                            BoundKernel(problem, findRunTarget(target))};
+                               const char *target, KernelOptions options = {}) {
+  return new opsmith_kernel{
+      opsmith_spec(problem),
+      BoundKernel(problem, findRunTarget(target), options)};
 }
 
 opsmith_status opsmith_spec_compile(const opsmith_spec *spec,
                                     const char *target,
                                     opsmith_kernel **kernel) {
-  return produce(
-      kernel, [&] { return compile(nonNull(spec, "spec")->problem, target); });
+  return opsmith_spec_compile_with(spec, target, /*flags=*/0, kernel);
+}
+
+opsmith_status opsmith_spec_compile_with(const opsmith_spec *spec,
+                                         const char *target, uint32_t flags,
+                                         opsmith_kernel **kernel) {
+  return produce(kernel, [&] {
+    if (flags & ~(OPSMITH_COMPILE_QUICK | OPSMITH_COMPILE_ANY_SHAPE))
+      refuse("flags is ", flags, ", but must be a sum of opsmith_compile_flag");
+    return compile(nonNull(spec, "spec")->problem, target,
+                   {flags & OPSMITH_COMPILE_QUICK ? Tier::Quick : Tier::Llvm,
+                    (flags & OPSMITH_COMPILE_ANY_SHAPE) != 0});
+  });
 }
 
 opsmith_status opsmith_compile(const char *json, const char *target,
@@ -80,19 +91,6 @@ opsmith_status opsmith_kernel_call(const opsmith_kernel *kernel,
   return guard([&] {
     kernelOf(kernel).call(nonNull(inputs, "inputs"),
                           nonNull(outputs, "outputs"));
-  });
-}
-
-opsmith_status opsmith_get_cache_info(opsmith_cache_info *info) {
-  return produce(info, [] {
-    CacheCounters counters = getKernelCache().getCounters();
-    return opsmith_cache_info{.hits = counters.hits,
-                              .compiles = counters.compiles,
-                              .evictions = counters.evictions,
-                              .kernels = counters.kernels,
-                              .bytes = counters.bytes,
-                              .limit_bytes = cacheLimitBytes(),
-                              .disk_hits = counters.diskHits};
   });
 }
 

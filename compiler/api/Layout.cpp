@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 namespace opsmith {
-
-static bool isEmpty(const DLTensor &tensor) {
-  return std::ranges::count(shapeOf(tensor), 0) != 0;
-}
 
 Integers stridesOf(const DLTensor &tensor) {
   if (!tensor.strides)
@@ -67,6 +64,63 @@ std::optional<Integers> canonicalStrides(const DLTensor &tensor) {
     if (tensor.shape[axis] == 1)
       strides[axis] = outermost;
   return strides;
+}
+
+std::optional<GapSizes> findGaps(const DLTensor &tensor,
+                                 const Nesting &nesting) {
+  GapSizes gaps(nesting.gaps.size());
+  if (isEmpty(tensor))
+    return gaps;
+  auto strideOf = [&](int64_t axis) {
+    return tensor.strides ? tensor.strides[axis]
+                          : std::reduce(tensor.shape + axis + 1,
+                                        tensor.shape + tensor.ndim, int64_t(1),
+                                        std::multiplies());
+  };
+  int64_t span = 1;
+  for (int64_t place = tensor.ndim; place-- > 0;) {
+    int64_t axis = nesting.axisAt(place);
+    if (tensor.shape[axis] == 1)
+      continue;
+    int64_t stride = strideOf(axis);
+    if (auto gap = std::ranges::find(nesting.gaps, axis);
+        gap != nesting.gaps.end())
+      gaps[gap - nesting.gaps.begin()] = stride - span;
+    else if (stride != span)
+      return std::nullopt;
+    span += (tensor.shape[axis] - 1) * stride;
+  }
+  return gaps;
+}
+
+std::optional<Nesting> findNesting(const DLTensor &tensor,
+                                   const Integers &shape, Access access) {
+  if (hasLayout(tensor, std::nullopt))
+    return Nesting();
+  Integers strides = stridesOf(tensor), axes(tensor.ndim);
+  std::iota(axes.begin(), axes.end(), 0);
+  Integers order = axes;
+  // A stride of zero wraps around, and so comes first.
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    auto bits = uint64_t(strides[axis]);
+    return (strides[axis] < 0 ? -bits : bits) - 1;
+  });
+  auto stepping = std::ranges::find_if(
+      order, [&](int64_t axis) { return strides[axis] != 0; });
+  if (stepping == order.end() ||
+      std::none_of(stepping + 1, order.end(),
+                   [&](int64_t axis) { return shape[axis] == openExtent; }))
+    return std::nullopt;
+
+  GapSizes gaps = *findGaps(tensor, {order, axes});
+  if (access == Access::Write && anyIsNegative(gaps))
+    return std::nullopt;
+  // A gap of zero outside another is chance.
+  Integers gapped = order;
+  while (!gapped.empty() && gaps[gapped.back()] == 0)
+    gapped.pop_back();
+  std::ranges::sort(gapped);
+  return Nesting{order == axes ? Integers() : order, gapped};
 }
 
 /// The footprint of the axes that do not step by a multiple of `period` bytes.

@@ -4,6 +4,8 @@
 #include "compiler/frontend/Spec.h"
 #include "runtime/Memory.h"
 
+#include "llvm/ADT/SmallVector.h"
+
 #include <dlpack/dlpack.h>
 
 namespace opsmith {
@@ -29,6 +31,10 @@ inline bool isOnGpu(const DLTensor &tensor) {
          tensor.device.device_type == cudaManaged;
 }
 
+inline bool isEmpty(const DLTensor &tensor) {
+  return std::ranges::count(shapeOf(tensor), 0) != 0;
+}
+
 /// Also for a dense tensor, which need not list them.
 Integers stridesOf(const DLTensor &tensor);
 
@@ -50,6 +56,24 @@ bool hasLayout(const DLTensor &tensor, const std::optional<Integers> &strides);
 /// The strides that a spec for `tensor` should have: one choice for all arrays
 /// that hasLayout cannot tell apart, so that they share a kernel.
 std::optional<Integers> canonicalStrides(const DLTensor &tensor);
+
+enum class Access : bool { Read, Write };
+
+using GapSizes = llvm::SmallVector<int64_t, 6>;
+
+/// The size of each gap of `nesting`, if `tensor` is laid out so.
+std::optional<GapSizes> findGaps(const DLTensor &tensor,
+                                 const Nesting &nesting);
+
+/// Whether such a tensor could overlap itself, as no output may.
+inline bool anyIsNegative(const GapSizes &gaps) {
+  return std::ranges::any_of(gaps, [](int64_t gap) { return gap < 0; });
+}
+
+/// The layout that `tensor` shares with its like of other extents, where
+/// `shape` is open. Returns nothing if its strides serve as well, or alone do.
+std::optional<Nesting> findNesting(const DLTensor &tensor,
+                                   const Integers &shape, Access access);
 
 /// For tensors whose footprints meet: whether they still share no byte, as two
 /// slices of the channels of one array do. May miss a stranger interleaving.

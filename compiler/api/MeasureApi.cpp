@@ -26,7 +26,7 @@ void opsmith::checkSeconds(double seconds) {
 
 reference::View opsmith::viewOf(const Operand &operand,
                                 const DLTensor *tensor) {
-  checkData(operand, checkInput(operand, tensor, /*extents=*/nullptr));
+  checkData(operand, checkInput(operand, tensor));
   return {reinterpret_cast<void *>(addressOf(*tensor)), operand.dtype,
           operand.staticShape(), stridesOf(*tensor)};
 }

@@ -2,10 +2,13 @@
 
 #include "compiler/api/StoredKernel.h"
 #include "compiler/frontend/Wording.h"
-#include "compiler/tune/Records.h"
 #include "runtime/Environment.h"
 
 namespace opsmith {
+
+std::string labelOf(const Spec &spec, const Target &target) {
+  return isVerbose() ? "target=" + target.name + " spec=" + toJson(spec) : "";
+}
 
 Problem::Problem(Spec accepted, Caching caching)
     : spec(std::move(accepted)), caching(caching) {
@@ -24,73 +27,112 @@ std::string Problem::getKey(const Target &target) const {
   return target.key + '\n' + key;
 }
 
-std::string Problem::getLabel(const Target &target) const {
-  return isVerbose() ? "target=" + target.name + " spec=" + toJson(spec) : "";
+tune::Record Problem::findRecord(const Target &target) const {
+  auto isSame = [&](Spec other) {
+    return Problem(std::move(other)).key == key;
+  };
+  return tune::findRecord(spec, target, isSame, labelOf(spec, target));
 }
 
+tune::Record Problem::findUsableRecord(const Target &target) const {
+  return isDeterministic() ? tune::Record() : findRecord(target);
+}
+
+/// Returns `lower(spec)`, with the record's schedule if there is one and this
+/// build takes it.
 template <typename Lower>
-auto Problem::lowerTuned(const Target &target, const std::string &tuned,
-                         const Lower &lower) const {
-  auto lowerWith = [&](const std::string &schedule) {
-    CompileOptions options = spec.options;
-    options.schedule = schedule;
-    return withModule(spec, [&](BuiltKernel &built) {
-      return lower(*built.module, options);
-    });
-  };
+static auto lowerTuned(const Spec &spec, const Target &target,
+                       const tune::Record &record, const Lower &lower) {
+  if (record.schedule.empty())
+    return lower(spec);
+  Spec tuned = spec;
+  tuned.options.schedule = record.schedule;
   try {
-    if (!tuned.empty())
-      return lowerWith(tuned);
+    return lower(tuned);
   } catch (const std::exception &error) {
-    tune::logIgnoredRecord(getKey(target), error, getLabel(target));
+    tune::logIgnoredRecord(record.file, error, labelOf(spec, target));
+    return lower(spec);
   }
-  return lowerWith(spec.options.schedule);
 }
 
-KernelCache::Kernel Problem::compile(const Target &target) const {
-  ForkGuard guard;
-  auto lower = [&](mlir::ModuleOp module, const CompileOptions &options) {
-    return compileKernel(module, target, options);
-  };
-  if (caching == Caching::Off)
-    return std::make_shared<KernelCode>(
-        loadKernel(lowerTuned(target, "", lower)));
+static KernelImage compileSpec(const Spec &spec, const Target &target,
+                               Tier tier) {
+  CompileOptions options = spec.options;
+  options.tier = tier;
+  return withModule(spec, [&](BuiltKernel &built) {
+    return compileKernel(*built.module, target, options);
+  });
+}
 
-  std::string wholeKey = getKey(target), label = getLabel(target);
-  std::optional<StoredKernel> stored;
-  auto fetch = [&] {
-    std::optional<KernelImage> image = stored.emplace(wholeKey, label).read();
-    return image ? std::optional(loadKernel(*image)) : std::nullopt;
-  };
-  auto build = [&] {
-    KernelImage image = lowerTuned(target, stored->getSchedule(), lower);
-    stored->write(image);
-    return loadKernel(image);
-  };
-  return getKernelCache().get(wholeKey, build, label, fetch);
+KernelCache::Found Problem::fetchOrBuild(const Target &target,
+                                         Tier tier) const {
+  using Source = KernelCache::Source;
+  tune::Record record = findUsableRecord(target);
+  StoredKernel stored(getKey(target), record.schedule, labelOf(spec, target));
+  bool staysQuick = tier == Tier::Quick && pinnedTier() == PinnedTier::Quick;
+  if (!staysQuick)
+    if (std::optional<KernelImage> image = stored.read())
+      return {loadKernel(*image), Source::Disk};
+
+  return lowerTuned(spec, target, record, [&](const Spec &scheduled) {
+    // The packs of one tier serve the other, so both need the same schedule.
+    auto compileFully = [scheduled, &target, stored] {
+      KernelImage image = compileSpec(scheduled, target, Tier::Llvm);
+      stored.write(image);
+      return loadKernel(image);
+    };
+    if (tier == Tier::Llvm)
+      return KernelCache::Found{compileFully(), Source::Llvm};
+    return KernelCache::Found{
+        loadKernel(compileSpec(scheduled, target, tier)), Source::Quick,
+        staysQuick ? TieredKernel::Compile() : compileFully};
+  });
+}
+
+KernelCache::Kernel Problem::compile(const Target &target, Tier least) const {
+  ForkGuard guard;
+  Tier tier = least;
+  if (pinnedTier() == PinnedTier::Llvm || !hasQuickTier(target))
+    tier = Tier::Llvm;
+  else if (pinnedTier() == PinnedTier::Quick)
+    tier = Tier::Quick;
+  if (caching == Caching::Off)
+    return std::make_shared<TieredKernel>(
+        loadKernel(compileSpec(spec, target, tier)));
+
+  KernelCache::Kernel kernel = getKernelCache().get(
+      getKey(target), [&] { return fetchOrBuild(target, tier); },
+      labelOf(spec, target));
+  if (tier == Tier::Llvm)
+    kernel->finish();
+  return kernel;
 }
 
 std::string Problem::emit(
     const Target &target, std::string_view stage,
     std::function<void(std::string_view, std::string_view)> afterPass) const {
-  return lowerTuned(target, findTunedSchedule(getKey(target), getLabel(target)),
-                    [&](mlir::ModuleOp module, CompileOptions options) {
-                      options.afterPass = afterPass;
-                      return emitStage(module, target, options, stage);
-                    });
+  auto lower = [&](const Spec &scheduled) {
+    CompileOptions options = scheduled.options;
+    options.afterPass = afterPass;
+    return withModule(scheduled, [&](BuiltKernel &built) {
+      return emitStage(*built.module, target, options, stage);
+    });
+  };
+  return lowerTuned(spec, target, findUsableRecord(target), lower);
 }
 
 std::string Problem::explain(const Target &target) const {
-  return lowerTuned(target, findTunedSchedule(getKey(target), getLabel(target)),
-                    [&](mlir::ModuleOp module, const CompileOptions &options) {
-                      return explainSchedule(module, target, options);
-                    });
+  auto lower = [&](const Spec &scheduled) {
+    return withModule(scheduled, [&](BuiltKernel &built) {
+      return explainSchedule(*built.module, target, scheduled.options);
+    });
+  };
+  return lowerTuned(spec, target, findUsableRecord(target), lower);
 }
 
 KernelCache &getKernelCache() {
-  // Never destroyed, since other threads may still be calling at exit.
-  static auto *cache = new KernelCache(cacheLimitBytes());
-  return *cache;
+  static KernelCache cache(cacheLimitBytes());
+  return cache;
 }
 
 const Target &findEmitTarget(const char *name) {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include "compiler/frontend/Build.h"
+#include "compiler/tune/Records.h"
+#include "runtime/Error.h"
 #include "runtime/ForkGuard.h"
 #include "runtime/KernelCache.h"
+
+#include "llvm/Support/BuryPointer.h"
 
 namespace opsmith {
 
@@ -10,10 +14,27 @@ namespace opsmith {
 template <typename Use>
 auto withModule(const Spec &spec, const Use &use) {
   ForkGuard guard;
-  std::shared_ptr<mlir::MLIRContext> context = borrowContext();
-  BuiltKernel built = buildKernel(spec, *context);
-  return use(built);
+  // On the heap, so that it can be left there.
+  struct Loan {
+    std::shared_ptr<mlir::MLIRContext> context = borrowContext();
+    BuiltKernel built;
+  };
+  auto loan = std::make_unique<Loan>();
+  try {
+    loan->built = buildKernel(spec, *loan->context);
+    return use(loan->built);
+  } catch (const Refusal &) {
+    throw;
+  } catch (...) {
+    // It may have come through MLIR, which unwinds nothing, and so have left
+    // the IR and its context half changed.
+    llvm::BuryPointer(std::move(loan));
+    throw;
+  }
 }
+
+/// How OPSMITH_VERBOSE's lines about a kernel end. Empty if there are none.
+std::string labelOf(const Spec &spec, const Target &target);
 
 /// Off for the tuner's many candidates, which would crowd out real kernels.
 enum class Caching : bool { Off, On };
@@ -27,13 +48,13 @@ public:
   const Spec &getSpec() const { return spec; }
   const Signature &getSignature() const { return signature; }
 
-  /// Equal for problems that share a kernel and a tuning record.
+  /// Equal for problems that share a kernel. It differs from build to build.
   std::string getKey(const Target &target) const;
-  /// How OPSMITH_VERBOSE's lines about it end. Empty if there are to be none.
-  std::string getLabel(const Target &target) const;
+  tune::Record findRecord(const Target &target) const;
 
-  /// Finds the kernel in memory or on disk, or compiles it.
-  KernelCache::Kernel compile(const Target &target) const;
+  /// Finds the kernel in memory or on disk, or compiles it. It is of tier
+  /// `least` or better, unless OPSMITH_TIER says otherwise.
+  KernelCache::Kernel compile(const Target &target, Tier least) const;
 
   std::string
   emit(const Target &target, std::string_view stage,
@@ -41,11 +62,9 @@ public:
   std::string explain(const Target &target) const;
 
 private:
-  /// Calls `lower` on a module and options with the `tuned` schedule. If that
-  /// is empty or fails, it calls it with the spec's own options.
-  template <typename Lower>
-  auto lowerTuned(const Target &target, const std::string &tuned,
-                  const Lower &lower) const;
+  /// The same as findRecord, unless records are to be ignored.
+  tune::Record findUsableRecord(const Target &target) const;
+  KernelCache::Found fetchOrBuild(const Target &target, Tier tier) const;
 
   Spec spec;
   Caching caching;

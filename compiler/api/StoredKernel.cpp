@@ -1,7 +1,6 @@
 #include "compiler/api/StoredKernel.h"
 
 #include "compiler/frontend/Wording.h"
-#include "compiler/tune/Records.h"
 #include "runtime/BuildId.h"
 #include "runtime/Environment.h"
 
@@ -17,14 +16,11 @@ DiskCache getDiskCache() { return {cacheFolder(), cacheLimitBytes()}; }
 
 void useDiskCache(bool isUsed) { isDiskWanted = isUsed; }
 
-std::string findTunedSchedule(const std::string &key,
-                              const std::string &label) {
-  return isDeterministic() ? "" : tune::readRecord(key, label);
-}
-
-StoredKernel::StoredKernel(const std::string &key, std::string ownLabel)
-    : label(std::move(ownLabel)), schedule(findTunedSchedule(key, label)),
-      diskKey(concat(getBuildId(), schedule.size(), ' ', schedule, key)) {}
+StoredKernel::StoredKernel(const std::string &key,
+                           const std::string &tunedSchedule, std::string label)
+    : label(std::move(label)),
+      diskKey(concat(getBuildId(), tunedSchedule.size(), ' ', tunedSchedule,
+                     key)) {}
 
 std::optional<KernelImage> StoredKernel::read() const {
   return usesDisk() ? getDiskCache().find(diskKey, label) : std::nullopt;

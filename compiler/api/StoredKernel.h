@@ -10,23 +10,18 @@ DiskCache getDiskCache();
 /// Whether compiles read and write kernels on disk. They do at first.
 void useDiskCache(bool isUsed);
 
-/// The schedule that a compile of `key` takes from a tuning record, if any.
-std::string findTunedSchedule(const std::string &key, const std::string &label);
-
-/// What the disk holds for one problem on one target.
+/// The place on disk of one problem's kernel, for one target and schedule.
 class StoredKernel {
 public:
   /// `key` is that of the cache in memory, and `label` that of logEvent.
-  StoredKernel(const std::string &key, std::string label);
-
-  /// Empty if it has not been tuned.
-  const std::string &getSchedule() const { return schedule; }
+  StoredKernel(const std::string &key, const std::string &tunedSchedule,
+               std::string label);
 
   std::optional<KernelImage> read() const;
   void write(const KernelImage &image) const;
 
 private:
-  std::string label, schedule;
+  std::string label;
   /// Adds the build and the tuned schedule.
   std::string diskKey;
 };

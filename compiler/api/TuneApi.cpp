@@ -62,7 +62,7 @@ tune::Entrant Tuning::compile(const std::string &schedule) const {
       std::make_shared<const Problem>(specWith(schedule), Caching::Off);
   tune::Entrant entrant = workload.enter(scheduled, target);
   entrant.isRight = [isRight = entrant.isRight,
-                     label = scheduled->getLabel(target)] {
+                     label = labelOf(scheduled->getSpec(), target)] {
     bool passed = isRight();
     logEvent("tune_check", passed ? "passed=1" : "passed=0", label);
     return passed;
@@ -124,18 +124,15 @@ void Tuning::writeMeasurements(OStream &out,
 /// A winner that cannot be stored is still reported, for `options.schedule`.
 void Tuning::store(OStream &report, const tune::Standing &result) const {
   ForkGuard guard;
-  std::string key = problem.getKey(target);
   auto describe = [&](OStream &record) {
-    record.attributeBegin("spec");
-    record.rawValue(toJson(problem.getSpec()));
-    record.attributeEnd();
     writeMeasurements(record, result);
-    record.attribute("machine", target.key);
     record.attribute("opsmith", opsmith_version());
   };
   try {
-    std::string path = tune::writeRecord(key, result.schedule, describe);
-    getKernelCache().forget(key);
+    std::string path =
+        tune::writeRecord(problem.getSpec(), target, result.schedule,
+                          problem.findRecord(target), describe);
+    getKernelCache().forget(problem.getKey(target));
     report.attribute("record", llvm::json::fixUTF8(path));
   } catch (const std::runtime_error &error) {
     report.attribute("record", nullptr);
@@ -147,9 +144,8 @@ std::string Tuning::run() {
   tune::Entrant untuned = compile(neighbourhoodOf("").centre);
   if (!untuned.isRight())
     throw std::logic_error("the untuned kernel differs from the reference");
-  tune::Standing result = tune::search(
-      *this, untuned,
-      tune::readRecord(problem.getKey(target), problem.getLabel(target)));
+  tune::Standing result =
+      tune::search(*this, untuned, problem.findRecord(target).schedule);
 
   std::string report;
   llvm::raw_string_ostream stream(report);

@@ -1,11 +1,12 @@
 // The tuner's winners, as JSON files in the cache's folder. They cost users
-// time to make, so nothing here removes one. `key` stands for the problem and
-// the machine, and leaves out the build, so that a record outlives it.
+// time to make, so nothing here removes one, and every later build must find
+// them. So a record is known by the spec and the machine that it holds, read
+// with today's front end, and by nothing that the compiler prints.
 #pragma once
 
+#include "compiler/frontend/Spec.h"
+
 #include <filesystem>
-#include <functional>
-#include <string>
 
 namespace llvm::json {
 class OStream;
@@ -13,18 +14,27 @@ class OStream;
 
 namespace opsmith::tune {
 
-/// Returns the recorded schedule, or nothing if there is none that this build
-/// can read. `label` is that of logEvent.
-std::string readRecord(const std::string &key, const std::string &label);
+/// Both are empty if there is none.
+struct Record {
+  std::string file, schedule;
+};
 
-/// Logs that the recorded schedule was not used.
-void logIgnoredRecord(const std::string &key, const std::exception &reason,
+/// Returns the record for `target` whose spec `isSame` as `spec`, if this build
+/// can read one. `label` is that of logEvent.
+Record findRecord(const Spec &spec, const Target &target,
+                  const std::function<bool(Spec)> &isSame,
+                  const std::string &label);
+
+/// Logs that a record's schedule was not used.
+void logIgnoredRecord(const std::string &file, const std::exception &reason,
                       const std::string &label);
 
-/// Returns the record's path, or throws. `describe` adds the fields that are
-/// only for people to read. A record of another schedule is kept beside it.
+/// Replaces `previous`, which is kept beside the new record if its schedule is
+/// another. `describe` adds the fields that are only for people to read.
+/// Returns the record's path, or throws.
 std::filesystem::path
-writeRecord(const std::string &key, const std::string &schedule,
+writeRecord(const Spec &spec, const Target &target, const std::string &schedule,
+            const Record &previous,
             const std::function<void(llvm::json::OStream &)> &describe);
 
 int64_t countRecords();

@@ -99,6 +99,9 @@ typedef struct opsmith_tensor_info {
   bool constant;
   /** False for an input that only lends its shape. */
   bool has_data;
+  /** The spec's `order` of the axes, or NULL. `strides` follows it if the
+   * shape is known. */
+  const int64_t *order;
 } opsmith_tensor_info;
 
 /** The spec's `name`, or else its op. */
@@ -137,6 +140,22 @@ opsmith_status opsmith_spec_compile(const opsmith_spec *spec,
                                     const char *target,
                                     opsmith_kernel **kernel);
 
+typedef enum opsmith_compile_flag {
+  /** Returns within milliseconds, with code from the quick tier unless the
+   * optimised code is cached. That replaces it, from a background thread, once
+   * the kernel proves hot. Both give the same bits. */
+  OPSMITH_COMPILE_QUICK = 1,
+  /** Calls may have other extents than the spec, except in a filter or a bias.
+   * If they keep changing, the kernel moves to code with -1 by itself. Every
+   * input is then required, even one that only lends its shape. */
+  OPSMITH_COMPILE_ANY_SHAPE = 2
+} opsmith_compile_flag;
+
+/** opsmith_spec_compile with a sum of flags. Binding keeps them. */
+opsmith_status opsmith_spec_compile_with(const opsmith_spec *spec,
+                                         const char *target, uint32_t flags,
+                                         opsmith_kernel **kernel);
+
 /** opsmith_spec_parse, then opsmith_spec_compile. */
 opsmith_status opsmith_compile(const char *json, const char *target,
                                opsmith_kernel **kernel);
@@ -171,7 +190,8 @@ const DLTensor *opsmith_kernel_bound_input(const opsmith_kernel *kernel,
                                            size_t position);
 
 /** Writes to `shapes[i]`, which has room for its rank, the shape that output i
- * has in a call with these inputs. Needed only if the spec has a -1. */
+ * has in a call with these inputs. Needed only if the spec has a -1, or the
+ * kernel takes any shape. */
 opsmith_status opsmith_kernel_output_shapes(const opsmith_kernel *kernel,
                                             const DLTensor *const *inputs,
                                             int64_t *const *shapes);
@@ -216,11 +236,21 @@ opsmith_status opsmith_kernel_simulate(const opsmith_kernel *kernel,
 
 /* The process */
 
+/** Returns once every kernel so far, hot or not, is optimised and on disk. */
+opsmith_status opsmith_wait(void);
+
+/** The same, but returns early if `goes_on` returns false. That is called many
+ * times a second, on the caller's thread. */
+opsmith_status opsmith_wait_while(bool (*goes_on)(void *context),
+                                  void *context);
+
 typedef struct opsmith_cache_info {
   int64_t hits, compiles, evictions;
   int64_t kernels, bytes; /**< Held now. */
   int64_t limit_bytes;
-  int64_t disk_hits; /**< Counted in neither `hits` nor `compiles`. */
+  int64_t disk_hits;      /**< Counted in neither `hits` nor `compiles`. */
+  int64_t quick_compiles; /**< Counted in `compiles` too. */
+  int64_t unoptimised;    /**< The kernels that opsmith_wait would compile. */
 } opsmith_cache_info;
 
 opsmith_status opsmith_get_cache_info(opsmith_cache_info *info);

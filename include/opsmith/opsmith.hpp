@@ -147,9 +147,11 @@ private:
 /// Compiled code, and the inputs that were bound to it.
 class Kernel {
 public:
-  explicit Kernel(const OpSpec &spec, const std::string &target = "cpu")
-      : Kernel(resultOf<opsmith_kernel *>(opsmith_spec_compile, spec.get(),
-                                          target.c_str())) {}
+  /// `flags` is a sum of opsmith_compile_flag.
+  explicit Kernel(const OpSpec &spec, const std::string &target = "cpu",
+                  uint32_t flags = 0)
+      : Kernel(resultOf<opsmith_kernel *>(opsmith_spec_compile_with, spec.get(),
+                                          target.c_str(), flags)) {}
 
   /// Returns a kernel that owns a packed copy of each of `inputs`, as they are
   /// after the work on a CUDA `stream`.
@@ -199,9 +201,12 @@ private:
 };
 
 inline Kernel compile(const std::string &json,
-                      const std::string &target = "cpu") {
-  return Kernel(OpSpec::parse(json), target);
+                      const std::string &target = "cpu", uint32_t flags = 0) {
+  return Kernel(OpSpec::parse(json), target, flags);
 }
+
+/// Returns once every kernel so far is optimised and on disk.
+inline void wait() { throwOnError(opsmith_wait()); }
 
 /// Waits for the GPUs, and throws the errors of their work.
 inline void synchronize() { throwOnError(opsmith_synchronize()); }

@@ -22,6 +22,17 @@ static bool hasOpenExtent(const opsmith_tensor_info *info) {
   return std::ranges::count(std::span(info->shape, info->rank), -1) != 0;
 }
 
+/// Fills `strides` for a dense array with the shape and the order of `info`.
+static const int64_t *stridesInOrder(const opsmith_tensor_info &info,
+                                     int64_t *strides) {
+  int64_t stride = 1;
+  for (int place = info.rank; place-- > 0;) {
+    strides[info.order[place]] = stride;
+    stride *= std::max<int64_t>(info.shape[info.order[place]], 1);
+  }
+  return strides;
+}
+
 /// Keeps whatever the memory of a new, dense array held out of a pickle.
 static void clear(const DLTensor &tensor) {
   int64_t bytes = tensor.dtype.bits / 8;
@@ -30,17 +41,19 @@ static void clear(const DLTensor &tensor) {
   std::fill_n(static_cast<char *>(tensor.data) + tensor.byte_offset, bytes, 0);
 }
 
-ArrayKernel::ArrayKernel(Kernel compiled, Home boundHome)
-    : kernel(std::move(compiled)),
+ArrayKernel::ArrayKernel(Kernel compiled, uint32_t flags, Home boundHome)
+    : kernel(std::move(compiled)), flags(flags),
       inputSlots(kernel.spec().inputs(), Access::Read),
       outputSlots(kernel.spec().outputs(), Access::Write),
       boundHome(boundHome) {}
 
 ArrayKernel::ArrayKernel(const OpSpec &spec,
-                         const std::optional<std::string> &target)
-    : ArrayKernel(
-          withoutGil([&] { return Kernel(spec, target.value_or("cpu")); }),
-          Home()) {
+                         const std::optional<std::string> &target,
+                         uint32_t flags)
+    : ArrayKernel(withoutGil([&] {
+                    return Kernel(spec, target.value_or("cpu"), flags);
+                  }),
+                  flags, Home()) {
   followsArrays = !target;
 }
 
@@ -48,7 +61,7 @@ const ArrayKernel &ArrayKernel::kernelFor(const Home &home) const {
   if (!followsArrays || !home.isOnGpu())
     return *this;
   if (!gpuTwin) {
-    auto compiled = std::make_shared<ArrayKernel>(kernel.spec(), "cuda");
+    auto compiled = std::make_shared<ArrayKernel>(kernel.spec(), "cuda", flags);
     // Another thread may have got there first, and be using its own.
     if (!gpuTwin)
       gpuTwin = std::move(compiled);
@@ -62,7 +75,7 @@ ArrayKernel ArrayKernel::bind(const nb::kwargs &inputs) const {
   Home home = homeOf(arrays);
   const Kernel &parent = kernelFor(home).kernel;
   void *stream = home.currentStream();
-  return {withoutGil([&] { return parent.bind(named, stream); }), home};
+  return {withoutGil([&] { return parent.bind(named, stream); }), flags, home};
 }
 
 nb::dict ArrayKernel::copyBoundInputs() const {
@@ -96,21 +109,37 @@ Home ArrayKernel::homeOf(std::span<const Array> inputs) const {
 }
 
 void ArrayKernel::allocateAbsent(const Home &home,
-                                 std::span<const Array> inputs,
+                                 const DLTensor *const *inputs,
                                  std::span<Array> outputs) const {
   const TensorList &infos = kernel.spec().outputs();
   // With no input at all, the call will name the one that is missing.
   if (!home.library)
     return;
-  std::vector<std::vector<int64_t>> shapes;
-  if (std::ranges::any_of(infos, hasOpenExtent))
-    shapes = kernel.outputShapes(nameTensors(kernel.spec().inputs(), inputs));
+  bool takesAnyShape = flags & OPSMITH_COMPILE_ANY_SHAPE;
+  bool isOpen = takesAnyShape || std::ranges::any_of(infos, hasOpenExtent);
+  // Each output's shape, and then room for its strides.
+  std::vector<int64_t> words;
+  std::vector<int64_t *> shapes;
+  if (isOpen) {
+    int32_t rank =
+        std::ranges::max(infos, {}, &opsmith_tensor_info::rank)->rank;
+    words.resize(2 * rank * infos.size());
+    for (size_t i = 0; i < infos.size(); ++i)
+      shapes.push_back(words.data() + 2 * rank * i);
+    throwOnError(
+        opsmith_kernel_output_shapes(kernel.get(), inputs, shapes.data()));
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].get())
+      continue;
     opsmith_tensor_info info = *infos[i];
-    if (!shapes.empty())
-      info.shape = shapes[i].data();
-    if (!outputs[i].get())
-      outputs[i] = Array(home, info);
+    if (isOpen)
+      info.shape = shapes[i];
+    if (isOpen && info.order)
+      info.strides = stridesInOrder(info, shapes[i] + info.rank);
+    else if (takesAnyShape)
+      info.strides = nullptr;
+    outputs[i] = Array(home, info);
   }
 }
 
@@ -118,13 +147,14 @@ std::vector<Array> ArrayKernel::run(std::span<const Array> inputs,
                                     nb::handle out) const {
   std::vector<Array> outputs = outputSlots.viewOut(out);
   Home home = homeOf(inputs);
-  const Kernel &chosen = kernelFor(home).kernel;
+  const ArrayKernel &chosen = kernelFor(home);
   void *stream = home.currentStream();
+  std::vector<const DLTensor *> tensors = tensorsOf(inputs);
   if (!std::ranges::all_of(outputs, &Array::get))
-    allocateAbsent(home, inputs, outputs);
+    chosen.allocateAbsent(home, tensors.data(), outputs);
   // Even a tiny call may compile, for a new layout.
   withoutGil([&] {
-    throwOnError(opsmith_kernel_launch(chosen.get(), tensorsOf(inputs).data(),
+    throwOnError(opsmith_kernel_launch(chosen.kernel.get(), tensors.data(),
                                        tensorsOf(outputs).data(), stream));
   });
   return outputs;

@@ -10,8 +10,10 @@ namespace opsmith::python {
 class ArrayKernel {
 public:
   /// Compiles without the GIL. With no target it is for the CPU, but hands a
-  /// GPU's arrays on to a twin for "cuda".
-  ArrayKernel(const OpSpec &spec, const std::optional<std::string> &target);
+  /// GPU's arrays on to a twin for "cuda". `flags` is a sum of
+  /// opsmith_compile_flag.
+  ArrayKernel(const OpSpec &spec, const std::optional<std::string> &target,
+              uint32_t flags);
 
   ArrayKernel bind(const nb::kwargs &inputs) const;
   /// Takes a dict of the inputs and of `out`.
@@ -24,20 +26,22 @@ public:
   nb::dict copyBoundInputs() const;
 
   bool hasFixedTarget() const { return !followsArrays; }
+  uint32_t getFlags() const { return flags; }
   const Kernel &get() const { return kernel; }
 
 private:
-  ArrayKernel(Kernel kernel, Home boundHome);
+  ArrayKernel(Kernel kernel, uint32_t flags, Home boundHome);
 
   const ArrayKernel &kernelFor(const Home &home) const;
 
   /// Of the first of `inputs` whose data counts, or else of the bound ones.
   Home homeOf(std::span<const Array> inputs) const;
-  void allocateAbsent(const Home &home, std::span<const Array> inputs,
+  void allocateAbsent(const Home &home, const DLTensor *const *inputs,
                       std::span<Array> outputs) const;
   std::vector<Array> run(std::span<const Array> inputs, nb::handle out) const;
 
   Kernel kernel;
+  uint32_t flags;
   Slots inputSlots, outputSlots;
   Home boundHome;
   bool followsArrays = false;

@@ -26,10 +26,12 @@ public:
     bytes.append(reinterpret_cast<const char *>(values), count * sizeof(Value));
   }
 
-  void addTensor(const DLTensor &tensor) {
+  void addTensor(const DLTensor &tensor, bool isWeights) {
     add('t', tensor.dtype);
-    addMany('e', tensor.shape, tensor.ndim);
-    addMany('s', tensor.strides, tensor.strides ? tensor.ndim : 0);
+    if (isWeights)
+      addMany('e', tensor.shape, tensor.ndim);
+    else
+      add('n', tensor.ndim);
   }
 
   /// A setting is a scalar, or one flat sequence of them.
@@ -129,10 +131,14 @@ nb::object Dispatcher::call(const nb::tuple &inputs, const nb::tuple &settings,
   Key key;
   std::vector<Array> arrays;
   arrays.reserve(slots.size());
+  bool isOnGpu = false;
   for (size_t i = 0; i < slots.size(); ++i) {
-    auto take = [&](nb::handle array) {
-      key.addTensor(
-          *arrays.emplace_back(array, slots[i].c_str(), Access::Read).get());
+    std::string_view slot = slots[i];
+    auto take = [&](nb::handle given) {
+      const Array &array =
+          arrays.emplace_back(given, slots[i].c_str(), Access::Read);
+      key.addTensor(*array.get(), slot == "Filter" || slot == "Bias");
+      isOnGpu |= array.getHome().isOnGpu();
     };
     nb::handle given = inputs[i];
     key.bytes += isSequence(given) ? '[' : ',';
@@ -144,14 +150,15 @@ nb::object Dispatcher::call(const nb::tuple &inputs, const nb::tuple &settings,
   }
   for (nb::handle setting : settings)
     key.addSetting(setting);
+  key.add('g', isOnGpu);
 
   // Our own reference, since another thread may evict it during the call.
   nb::object kernel;
   if (auto found = kernels.find(key.bytes); found != kernels.end()) {
     kernel = found->second;
-    ++hits;
   } else {
-    kernel = compile(describe(inputs, arrays), settings);
+    kernel =
+        compile(describe(inputs, arrays), settings, isOnGpu ? "cuda" : "cpu");
     if (kernels.size() >= maxKernels)
       kernels.clear();
     kernels.emplace(std::move(key.bytes), kernel);

@@ -7,21 +7,18 @@
 namespace opsmith::python {
 
 /// Finds the kernel for a call of a one-line function without writing a spec.
-/// Its key is the settings and each array's dtype, shape and strides, and never
-/// an address. The GIL guards it.
+/// Each takes any shape and layout, so its key is the settings, each array's
+/// dtype and rank, and the shapes of the weights. The GIL guards it.
 class Dispatcher {
 public:
-  /// `compile(inputs, settings)` makes the kernel for a new key, where `inputs`
-  /// is that field of a spec.
+  /// `compile(inputs, settings, target)` makes the kernel for a new key, where
+  /// `inputs` is that field of a spec.
   Dispatcher(std::vector<std::string> slots, nb::callable compile)
       : slots(std::move(slots)), compile(std::move(compile)) {}
 
   /// `inputs` has an array, a list of arrays or None for each slot.
   nb::object call(const nb::tuple &inputs, const nb::tuple &settings,
                   nb::handle out);
-
-  /// Calls that found their kernel here, and so never asked the kernel cache.
-  static inline int64_t hits = 0;
 
 private:
   nb::dict describe(const nb::tuple &inputs,

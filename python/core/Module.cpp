@@ -72,14 +72,28 @@ static nb::dict shapes(const nb::bytes &json) {
 static nb::dict cacheInfo() {
   auto info = resultOf<opsmith_cache_info>(opsmith_get_cache_info);
   nb::dict result;
-  result["hits"] = info.hits + Dispatcher::hits;
+  result["hits"] = info.hits;
   result["disk_hits"] = info.disk_hits;
   result["compiles"] = info.compiles;
+  result["quick_compiles"] = info.quick_compiles;
+  result["unoptimised"] = info.unoptimised;
   result["evictions"] = info.evictions;
   result["kernels"] = info.kernels;
   result["bytes"] = info.bytes;
   result["limit_bytes"] = info.limit_bytes;
   return result;
+}
+
+/// An interrupt ends the wait, but not the compiles.
+static void waitForCompiles() {
+  auto isUninterrupted = [](void *) {
+    nb::gil_scoped_acquire gil;
+    return PyErr_CheckSignals() == 0;
+  };
+  withoutGil(
+      [&] { throwOnError(opsmith_wait_while(isUninterrupted, nullptr)); });
+  if (PyErr_Occurred())
+    throw nb::python_error();
 }
 
 static const char *targetOf(const ArrayKernel &kernel) {
@@ -125,7 +139,9 @@ static nb::tuple reduce(const ArrayKernel &kernel) {
       nb::make_tuple(textOf(opsmith_spec_json, kernel.get().spec().get()),
                      kernel.hasFixedTarget() ? nb::cast(targetOf(kernel))
                                              : nb::none(),
-                     kernel.copyBoundInputs()));
+                     kernel.copyBoundInputs(),
+                     bool(kernel.getFlags() & OPSMITH_COMPILE_QUICK),
+                     bool(kernel.getFlags() & OPSMITH_COMPILE_ANY_SHAPE)));
 }
 
 /// A type slot, since a bound `__call__` would copy the keywords twice, which
@@ -187,10 +203,16 @@ NB_MODULE(_core, module) {
   module.attr("version") = opsmith_version();
   module.def(
       "compile",
-      [](const nb::bytes &json, const std::optional<std::string> &target) {
-        return ArrayKernel(parse(json), target);
+      [](const nb::bytes &json, const std::optional<std::string> &target,
+         bool isQuick, bool takesAnyShape) {
+        return ArrayKernel(parse(json), target,
+                           (isQuick ? OPSMITH_COMPILE_QUICK : 0) |
+                               (takesAnyShape ? OPSMITH_COMPILE_ANY_SHAPE : 0));
       },
-      nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("wait", waitForCompiles,
+             "Returns once every kernel so far, hot or not, is optimised and "
+             "in the disk cache.");
   module.def("synchronize", synchronize,
              nb::call_guard<nb::gil_scoped_release>(),
              "Waits for the GPUs that kernels have used, and raises the errors "

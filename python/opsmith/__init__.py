@@ -11,7 +11,7 @@ Or compile a spec, and bind its weights once:
 """
 
 from opsmith import _core, _ops
-from opsmith._core import Error, Kernel, cache_info, synchronize
+from opsmith._core import Error, Kernel, cache_info, synchronize, wait
 from opsmith._ops import *  # noqa: F403
 from opsmith._specs import Spec, compile, shapes, tune
 
@@ -25,5 +25,6 @@ __all__ = [
     "shapes",
     "synchronize",
     "tune",
+    "wait",
 ]
 __all__ += _ops.__all__

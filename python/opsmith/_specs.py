@@ -18,12 +18,22 @@ Spec: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 Result = TypeVar("Result")
 
 
-def compile(spec: Spec, target: str | None = None) -> Kernel:
+def compile(
+    spec: Spec,
+    target: str | None = None,
+    *,
+    quick: bool = False,
+    any_shape: bool = False,
+) -> Kernel:
     """Returns the fully optimised kernel for a spec, from the cache if it is there.
 
     With no target it runs on the CPU, or on the GPU that holds a call's arrays.
+    With `quick` it returns at once, and is optimised in the background when it
+    proves hot. With `any_shape`, calls may have other extents than the spec,
+    except in a filter or a bias. A one-line function's kernel has both.
     """
-    return _with_json(spec, lambda text: _core.compile(text, target))
+    flags = bool(quick), bool(any_shape)
+    return _with_json(spec, lambda text: _core.compile(text, target, *flags))
 
 
 def shapes(spec: Spec) -> dict[str, Any]:
@@ -70,9 +80,15 @@ def tune(
     return report
 
 
-def unpickle_kernel(spec: str, target: str | None, bound: dict[str, Any]) -> Kernel:
+def unpickle_kernel(
+    spec: str,
+    target: str | None,
+    bound: dict[str, Any],
+    quick: bool = False,
+    any_shape: bool = False,
+) -> Kernel:
     """Stored pickles name this function, so its name and arguments must stay."""
-    kernel = compile(spec, target)
+    kernel = compile(spec, target, quick=quick, any_shape=any_shape)
     # Binding fixes the target, so a kernel without one has nothing bound.
     return kernel if target is None else kernel.bind(**bound)
 
@@ -82,7 +98,9 @@ def dispatcher(
 ) -> Callable[..., Any]:
     """Returns the body of an op's one-line function."""
 
-    def compile_call(inputs: dict[str, Any], settings: tuple[Any, ...]) -> Kernel:
+    def compile_call(
+        inputs: dict[str, Any], settings: tuple[Any, ...], target: str
+    ) -> Kernel:
         *values, unknown, math_mode, outputs = settings
         given = dict(zip(attrs, values, strict=True)) | (unknown or {})
         spec = {
@@ -93,7 +111,9 @@ def dispatcher(
             },
             "options": {"math": math_mode},
         }
-        return compile(spec if outputs is None else spec | {"outputs": outputs})
+        if outputs is not None:
+            spec["outputs"] = outputs
+        return compile(spec, target, quick=True, any_shape=True)
 
     return _core.Dispatcher(slots, compile_call).call
 

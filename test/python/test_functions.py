@@ -47,6 +47,7 @@ def test_bias_and_activation_are_fused():
 def test_a_repeated_call_hits_the_cache_and_sees_changed_weights():
     w = W.copy()
     opsmith.conv2d_transpose(X, w, strides=2)
+    opsmith.wait()
     before = opsmith.cache_info()
     w *= 2
     assert_array_equal(opsmith.conv2d_transpose(X, w, strides=2), layer_result(w=w))

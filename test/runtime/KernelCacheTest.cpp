@@ -9,8 +9,10 @@ namespace {
 
 constexpr int64_t roomForTwo = 2500;
 
-KernelCode buildCode() {
-  return {.bytes = 1000, .memory = std::make_shared<int>()};
+using Source = KernelCache::Source;
+
+KernelCache::Found buildCode() {
+  return {{.bytes = 1000, .memory = std::make_shared<int>()}};
 }
 
 TEST(KernelCache, EvictsTheLeastRecentlyUsed) {
@@ -40,14 +42,15 @@ TEST(KernelCache, FreesEvictedCodeOnlyOnceItIsUnused) {
   EXPECT_TRUE(memory.expired());
 }
 
-TEST(KernelCache, BuildsOnlyWhatItCannotFetch) {
+TEST(KernelCache, CountsBySource) {
   KernelCache cache(roomForTwo);
-  cache.get("a", buildCode, {}, [] { return std::nullopt; });
-  cache.get("b", nullptr, {}, buildCode);
+  auto load = [] { return KernelCache::Found{{}, Source::Disk}; };
+  cache.get("a", buildCode);
+  cache.get("b", load);
   cache.get("b", nullptr);
   cache.forget("b");
   EXPECT_EQ(cache.getCounters().kernels, 1);
-  cache.get("b", nullptr, {}, buildCode);
+  cache.get("b", load);
 
   CacheCounters counters = cache.getCounters();
   EXPECT_EQ(counters.compiles, 1);
@@ -55,9 +58,25 @@ TEST(KernelCache, BuildsOnlyWhatItCannotFetch) {
   EXPECT_EQ(counters.hits, 1);
 }
 
+TEST(KernelCache, KnowsTheUnfinishedKernelsThatAnyoneHolds) {
+  KernelCache cache(0);
+  auto quick = [] {
+    return KernelCache::Found{{}, Source::Quick, [] { return KernelCode(); }};
+  };
+  KernelCache::Kernel held = cache.get("held", quick);
+  cache.get("dropped", quick);
+  EXPECT_EQ(cache.listUnfinished(), std::vector{held});
+  held->finish();
+  EXPECT_TRUE(cache.listUnfinished().empty());
+  EXPECT_EQ(cache.getCounters().compiles, 3);
+  EXPECT_EQ(cache.getCounters().quickCompiles, 2);
+}
+
 TEST(KernelCache, ForgetsAFailure) {
   KernelCache cache(roomForTwo);
-  auto fail = []() -> KernelCode { throw std::length_error("no kernel"); };
+  auto fail = []() -> KernelCache::Found {
+    throw std::length_error("no kernel");
+  };
   EXPECT_THROW(cache.get("a", fail), std::length_error);
   EXPECT_EQ(cache.get("a", buildCode)->bytes, 1000);
 }

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "compiler/api/ShapePolicy.h"
+
+namespace opsmith {
+
+struct KernelOptions {
+  /// The least that a caller waits for.
+  Tier tier = Tier::Llvm;
+  /// Whether calls may have other extents than the spec's.
+  bool takesAnyShape = false;
+};
+
+/// All the code of one kernel: for the spec as it was given, and for whatever
+/// other layouts and shapes calls have had. Safe for any number of threads.
+class Variants {
+public:
+  using Pointer = std::shared_ptr<const Variant>;
+
+  Variants(std::shared_ptr<const Problem> problem, const Target &target,
+           KernelOptions options);
+  /// The same kernel with other inputs bound.
+  Variants(const Variants &parent, BoundInputs bound);
+
+  const Problem &getProblem() const { return *problem; }
+  const Target &getTarget() const { return target; }
+  bool takesAnyShape() const { return options.takesAnyShape; }
+  const BoundInputs &getBound() const { return bound; }
+  const Variant &getUsual() const { return *usual; }
+
+  /// The spec, with the extents of `inputs` if it takes any.
+  Spec specFor(Tensors inputs) const;
+
+  /// Returns any code that takes these shapes, or null.
+  Pointer findByShapes(Tensors inputs) const;
+
+  /// Returns the code for a call that has been checked, compiling it if need
+  /// be. `signature` is one that takes the call's shapes.
+  Pointer find(const Signature &signature, Tensors inputs,
+               Tensors outputs) const;
+
+private:
+  Pointer findBest(Tensors inputs, Tensors outputs) const;
+  /// What to compile `spec` for, given these tensors.
+  Spec layOut(Spec spec, const Signature &signature, Tensors inputs,
+              Tensors outputs) const;
+  const Target &targetOn(int device) const;
+  Pointer add(std::shared_ptr<const Problem> laidOut, KernelCache::Kernel code,
+              int device) const;
+  void placeOrder(const std::shared_ptr<ShapePolicy::Order> &order, Spec spec,
+                  int device) const;
+
+  std::shared_ptr<const Problem> problem;
+  const Target &target;
+  KernelOptions options;
+  BoundInputs bound;
+  /// For the spec's layout, and that of the bound inputs.
+  Pointer usual;
+
+  /// It is held only under a ForkGuard.
+  mutable std::mutex mutex;
+  /// The most recently used first.
+  mutable std::vector<Pointer> others;
+  mutable ShapePolicy policy;
+};
+
+} // namespace opsmith
