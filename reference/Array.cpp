@@ -1,11 +1,30 @@
 #include "reference/Array.h"
 
+#include "compiler/frontend/Wording.h"
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <fstream>
 #include <numeric>
 
 namespace opsmith::reference {
+
+int64_t checkRoom(int64_t count, int64_t elementBytes) {
+  // The loops hold a few copies of a tensor at once.
+  constexpr double copies = 3, mebibyte = 1 << 20, worthAsking = 256;
+  double needed = copies * double(count) * double(elementBytes) / mebibyte;
+  if (needed < worthAsking)
+    return count;
+  std::ifstream memory("/proc/meminfo");
+  for (std::string word; memory >> word;)
+    if (int64_t kibibytes = 0; word == "MemAvailable:" && memory >> kibibytes &&
+                               needed > double(kibibytes >> 10))
+      throw std::runtime_error(
+          concat("out of memory: the reference needs ", int64_t(needed),
+                 " MiB more, but there are ", kibibytes >> 10));
+  return count;
+}
 
 View permute(const View &view, std::span<const int64_t> axes) {
   View result{view.data, view.dtype};
@@ -69,10 +88,16 @@ Numbers readNumbers(const View &view) {
   return result;
 }
 
-Array<Bits> readBits(const View &view) {
-  Array<Bits> result(view.shape);
+Bits makeBits(Integers shape, const DType &dtype) {
+  shape.push_back(dtype.bytes);
+  return Bits(std::move(shape));
+}
+
+Bits readBits(const View &view) {
+  Bits result = makeBits(view.shape, *view.dtype);
+  int64_t bytes = view.dtype->bytes;
   forEachElement(view, [&](int64_t flat, const std::byte *element) {
-    std::copy_n(element, view.dtype->bytes, result.values[flat].begin());
+    std::copy_n(element, bytes, &result.values[flat * bytes]);
   });
   return result;
 }

@@ -3,17 +3,21 @@
 
 #include "reference/View.h"
 
-#include <array>
 #include <cstddef>
 
 namespace opsmith::reference {
+
+/// Returns `count`, or throws if so many elements might not fit in memory. The
+/// system would promise it, and then kill the process.
+int64_t checkRoom(int64_t count, int64_t elementBytes);
 
 /// A dense row-major tensor.
 template <typename T>
 struct Array {
   Array() = default;
   explicit Array(Integers extents, T fill = {})
-      : shape(std::move(extents)), values(countElements(shape), fill) {}
+      : shape(std::move(extents)),
+        values(checkRoom(countElements(shape), sizeof(T)), fill) {}
   bool operator==(const Array &) const = default;
 
   Integers shape;
@@ -22,8 +26,10 @@ struct Array {
 
 using Numbers = Array<double>;
 
-/// The bytes of an element of any dtype, followed by zeros.
-using Bits = std::array<std::byte, 16>;
+/// A tensor of any dtype. Its last axis is that of each element's bytes.
+using Bits = Array<std::byte>;
+
+Bits makeBits(Integers shape, const DType &dtype);
 
 /// By label.
 template <typename T>
@@ -37,7 +43,7 @@ Numbers moveAxis(Numbers array, int64_t from, int64_t to);
 
 /// `view` must have an arithmetic dtype.
 Numbers readNumbers(const View &view);
-Array<Bits> readBits(const View &view);
+Bits readBits(const View &view);
 
 /// Stores `value`, rounded to nearest, as an element of an arithmetic `dtype`.
 void writeNumber(void *element, const DType &dtype, double value);

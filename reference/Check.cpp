@@ -15,7 +15,7 @@ static std::string elementName(const std::string &label, const View &view,
   return label + formatList(positionOf(flat, view.shape));
 }
 
-static std::string inHex(const Bits &bits, int64_t bytes) {
+static std::string inHex(const std::byte *bits, int64_t bytes) {
   std::string text = "0x";
   while (bytes-- > 0)
     text += concat(std::hex, std::setfill('0'), std::setw(2), int(bits[bytes]));
@@ -23,15 +23,17 @@ static std::string inHex(const Bits &bits, int64_t bytes) {
 }
 
 static Verdict compareBits(const std::string &label, const View &output,
-                           const Array<Bits> &expected) {
-  Array<Bits> actual = readBits(output);
-  auto [got, wanted] = std::ranges::mismatch(actual.values, expected.values);
+                           const Bits &expected) {
+  Bits actual = readBits(output);
+  auto got = std::ranges::mismatch(actual.values, expected.values).in1;
   if (got == actual.values.end())
     return {label, true, 0, 0, "the same bits as the reference"};
+  int64_t bytes = output.dtype->bytes,
+          flat = (got - actual.values.begin()) / bytes;
   return {label, false, 1, 0,
-          concat(elementName(label, output, got - actual.values.begin()),
-                 " is ", inHex(*got, output.dtype->bytes), ", but should be ",
-                 inHex(*wanted, output.dtype->bytes))};
+          concat(elementName(label, output, flat), " is ",
+                 inHex(&actual.values[flat * bytes], bytes), ", but should be ",
+                 inHex(&expected.values[flat * bytes], bytes))};
 }
 
 static double errorBound(const Spec &spec, const DType &dtype) {
@@ -112,13 +114,15 @@ static std::vector<Verdict> judge(const Spec &spec, const Views &outputs,
     std::string label = wanted.label();
     const View &output = outputs.at(label);
     const Array<T> &values = expected.at(label);
-    if (output.shape == values.shape)
+    Integers shape = values.shape;
+    if constexpr (std::is_same_v<Array<T>, Bits>)
+      shape.pop_back();
+    if (output.shape == shape)
       verdicts.push_back(compare(label, output, values));
     else
-      verdicts.push_back(
-          {label, false, INFINITY, 0,
-           concat("the shape is ", formatList(output.shape), ", but should be ",
-                  formatList(values.shape))});
+      verdicts.push_back({label, false, INFINITY, 0,
+                          concat("the shape is ", formatList(output.shape),
+                                 ", but should be ", formatList(shape))});
   }
   return verdicts;
 }

@@ -7,7 +7,7 @@ namespace opsmith::reference {
 
 Arrays<double> convolve(const Spec &spec, const Views &inputs);
 Arrays<double> runInception(const Spec &spec, const Views &inputs);
-Arrays<Bits> moveData(const Spec &spec, const Views &inputs);
+Arrays<std::byte> moveData(const Spec &spec, const Views &inputs);
 
 /// The shape of the forward op's output, also for a gradient's spec. The first
 /// is [batch, spatial..., channels].

@@ -19,9 +19,19 @@ Integers unpooledShape(const Spec &spec) {
   return shape;
 }
 
-/// For each pooled element, its flat position in the whole unpooled tensor.
-static Integers unpooledPositions(const Spec &spec, const View &indices) {
-  Integers unpooled = unpooledShape(spec), positions;
+/// Unlike a list in braces, it copies nothing.
+static Arrays<std::byte> only(const char *label, Bits bits) {
+  Arrays<std::byte> outputs;
+  outputs.emplace(label, std::move(bits));
+  return outputs;
+}
+
+/// Calls `visit` with each pooled element's flat position, and with the one
+/// that it has in the whole unpooled tensor.
+template <typename Visit>
+static void forEachIndex(const Spec &spec, const View &indices,
+                         const Visit &visit) {
+  Integers unpooled = unpooledShape(spec);
   int64_t widePlane = countElements(std::span(unpooled).subspan(2));
   int64_t narrowPlane = countElements(std::span(indices.shape).subspan(2));
   forEachElement(indices, [&](int64_t flat, const void *element) {
@@ -31,27 +41,25 @@ static Integers unpooledPositions(const Spec &spec, const View &indices) {
     if (index < 0 || index >= widePlane)
       refuse("Indices", formatList(positionOf(flat, indices.shape)), " is ",
              index, ", outside its plane of ", widePlane, " elements");
-    positions.push_back(flat / narrowPlane * widePlane + index);
+    visit(flat, flat / narrowPlane * widePlane + index);
   });
-  return positions;
 }
 
-static Arrays<Bits> unpool(const Spec &spec, const Views &inputs) {
-  Integers positions = unpooledPositions(spec, inputs.at("Indices"));
-  if (spec.op->isGradient) {
-    Array<Bits> wide = readBits(inputs.at("Out@GRAD"));
-    Array<Bits> narrow(spec.findInput("X")->shape);
-    for (size_t i = 0; i < positions.size(); ++i)
-      narrow.values[i] = wide.values[positions[i]];
-    return {{"X@GRAD", narrow}};
-  }
-  Array<Bits> narrow = readBits(inputs.at("X")), wide(unpooledShape(spec));
-  for (size_t i = 0; i < positions.size(); ++i)
-    wide.values[positions[i]] = narrow.values[i];
-  return {{"Out", wide}};
+static Arrays<std::byte> unpool(const Spec &spec, const Views &inputs) {
+  bool gathers = spec.op->isGradient;
+  const View &source = inputs.at(gathers ? "Out@GRAD" : "X");
+  Bits from = readBits(source);
+  Bits to = makeBits(gathers ? spec.findInput("X")->shape : unpooledShape(spec),
+                     *source.dtype);
+  int64_t bytes = source.dtype->bytes;
+  forEachIndex(spec, inputs.at("Indices"), [&](int64_t narrow, int64_t wide) {
+    std::copy_n(&from.values[(gathers ? wide : narrow) * bytes], bytes,
+                &to.values[(gathers ? narrow : wide) * bytes]);
+  });
+  return only(gathers ? "X@GRAD" : "Out", std::move(to));
 }
 
-static Arrays<Bits> transpose(const Spec &spec, const Views &inputs) {
+static Arrays<std::byte> transpose(const Spec &spec, const Views &inputs) {
   Integers axes = spec.attr<Integers>("axis"), inverse(axes.size());
   int64_t rank = std::ssize(axes);
   for (int64_t i = 0; i < rank; ++i) {
@@ -59,38 +67,42 @@ static Arrays<Bits> transpose(const Spec &spec, const Views &inputs) {
     inverse[axes[i]] = i;
   }
   if (spec.op->isGradient)
-    return {{"X@GRAD", readBits(permute(inputs.at("Out@GRAD"), inverse))}};
+    return only("X@GRAD", readBits(permute(inputs.at("Out@GRAD"), inverse)));
   Integers xShape = spec.findInput("X")->shape;
   xShape.insert(xShape.begin(), 0);
-  Arrays<Bits> outputs = {{"XShape", Array<Bits>(xShape)}};
+  Arrays<std::byte> outputs =
+      only("XShape", makeBits(xShape, *spec.findInput("X")->dtype));
   if (spec.findOutput("Out"))
     outputs["Out"] = readBits(permute(inputs.at("X"), axes));
   return outputs;
 }
 
-static Arrays<Bits> pad(const Spec &spec, const Views &inputs) {
+static Arrays<std::byte> pad(const Spec &spec, const Views &inputs) {
   if (spec.op->isGradient) {
     View corner = inputs.at("Out@GRAD");
     corner.shape = spec.findInput("Y")->shape;
-    return {{"Y@GRAD", readBits(corner)}};
+    return only("Y@GRAD", readBits(corner));
   }
   const View &source = inputs.at("Y");
-  Bits fill{};
-  llvm::StoreIntToMemory(
-      toElement("pad_value", spec.attr<std::string>("pad_value"),
-                *source.dtype),
-      reinterpret_cast<uint8_t *>(fill.data()), source.dtype->bytes);
-  Array<Bits> out(spec.findInput("X")->shape, fill), corner = readBits(source);
-  static constexpr DType bits = {.bytes = sizeof(Bits)};
+  int64_t bytes = source.dtype->bytes;
+  std::vector<uint8_t> fill(bytes);
+  llvm::StoreIntToMemory(toElement("pad_value",
+                                   spec.attr<std::string>("pad_value"),
+                                   *source.dtype),
+                         fill.data(), bytes);
+  const Integers &shape = spec.findInput("X")->shape;
+  Bits out = makeBits(shape, *source.dtype), corner = readBits(source);
+  for (size_t at = 0; at < out.values.size(); at += bytes)
+    std::memcpy(&out.values[at], fill.data(), bytes);
   forEachElement(
-      {out.values.data(), &bits, source.shape, denseStrides(out.shape)},
+      {out.values.data(), source.dtype, source.shape, denseStrides(shape)},
       [&](int64_t flat, void *element) {
-        std::memcpy(element, &corner.values[flat], sizeof(Bits));
+        std::memcpy(element, &corner.values[flat * bytes], bytes);
       });
-  return {{"Out", out}};
+  return only("Out", std::move(out));
 }
 
-Arrays<Bits> moveData(const Spec &spec, const Views &inputs) {
+Arrays<std::byte> moveData(const Spec &spec, const Views &inputs) {
   if (spec.op->family == OpFamily::Unpool)
     return unpool(spec, inputs);
   return spec.op->family == OpFamily::Pad ? pad(spec, inputs)

@@ -116,6 +116,16 @@ TEST(Reference, ComparesSumsByTheBoundAndTheRulesForNaN) {
   EXPECT_FALSE(passes({1, 2, 3}, {NAN, 10}, {10, 21, NAN}));
 }
 
+TEST(Reference, AsksForNoMoreMemoryThanThereIs) {
+  Spec spec = parseSpec(
+      specOf("pad_constant_like",
+             concat(tensor("X", {int64_t(1) << 44}), ", ", tensor("Y", {1}))));
+  float corner = 0;
+  EXPECT_THROW(reference::prepareCheck(
+                   spec, {{"Y", {&corner, &findDType("float32"), {1}, {1}}}}),
+               std::runtime_error);
+}
+
 TEST(Reference, CountsWork) {
   reference::Work work = reference::countWork(parseSpec(upsampling("")));
   EXPECT_EQ(work.flops, 2 * 25 * 4 * 6 * 9);

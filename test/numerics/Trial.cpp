@@ -125,8 +125,8 @@ static Outcome outcomeOf(const Call &call) {
     if (auto found = outcome.numbers.find(label);
         found != outcome.numbers.end())
       for (size_t i = 0; i < bits.values.size(); ++i)
-        if (std::isnan(found->second.values[i]))
-          bits.values[i].fill(std::byte{0xff});
+        if (std::isnan(found->second.values[i / bits.shape.back()]))
+          bits.values[i] = std::byte{0xff};
   }
   return outcome;
 }

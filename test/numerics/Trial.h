@@ -23,7 +23,7 @@ struct Trial {
 
 /// The values of a trial's inputs and outputs.
 struct Outcome {
-  reference::Arrays<reference::Bits> outputBits;
+  reference::Arrays<std::byte> outputBits;
   /// Only those of an arithmetic dtype.
   reference::Arrays<double> numbers;
 };
