@@ -1,0 +1,1 @@
+opsmith_add_test(pipeline SOURCES FatalErrorTest.cpp LIBRARIES opsmith_pipeline)
