@@ -48,17 +48,17 @@ const std::filesystem::path &cacheFolder() {
   return folder;
 }
 
-PinnedTier pinnedTier() {
-  static const PinnedTier tier = [] {
+std::optional<Tiers> pinnedTiers() {
+  static const auto tiers = []() -> std::optional<Tiers> {
     std::string word = readVariable("OPSMITH_TIER", "");
     if (word.empty())
-      return PinnedTier::None;
+      return std::nullopt;
     if (word != "quick" && word != "llvm")
       throw Refusal("OPSMITH_TIER is \"" + word +
                     "\", but must be quick, llvm or empty");
-    return word == "quick" ? PinnedTier::Quick : PinnedTier::Llvm;
+    return word == "quick" ? Tiers::QuickOnly : Tiers::LlvmOnly;
   }();
-  return tier;
+  return tiers;
 }
 
 bool isDeterministic() {

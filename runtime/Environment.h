@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 namespace opsmith {
 
@@ -13,10 +14,11 @@ int64_t cacheLimitBytes();
 /// be no cache on disk.
 const std::filesystem::path &cacheFolder();
 
-enum class PinnedTier : uint8_t { None, Quick, Llvm };
+/// Which emitters make a kernel's code, where the target has both.
+enum class Tiers : uint8_t { LlvmOnly, QuickFirst, QuickOnly };
 
-/// OPSMITH_TIER. Throws a Refusal if it names no tier.
-PinnedTier pinnedTier();
+/// OPSMITH_TIER, if it is set. Throws a Refusal if it names no tier.
+std::optional<Tiers> pinnedTiers();
 
 /// OPSMITH_DETERMINISTIC.
 bool isDeterministic();

@@ -11,6 +11,19 @@ static opsmith_kernel *compile(const std::shared_ptr<const Problem> &problem,
       BoundKernel(problem, findRunTarget(target), options)};
 }
 
+static KernelOptions readFlags(uint32_t flags) {
+  if (flags & ~(OPSMITH_COMPILE_QUICK | OPSMITH_COMPILE_ANY_SHAPE |
+                OPSMITH_COMPILE_QUICK_ONLY))
+    refuse("flags is ", flags, ", but must be a sum of opsmith_compile_flag");
+  KernelOptions options{.takesAnyShape =
+                            (flags & OPSMITH_COMPILE_ANY_SHAPE) != 0};
+  if (flags & OPSMITH_COMPILE_QUICK_ONLY)
+    options.tiers = Tiers::QuickOnly;
+  else if (flags & OPSMITH_COMPILE_QUICK)
+    options.tiers = Tiers::QuickFirst;
+  return options;
+}
+
 opsmith_status opsmith_spec_compile(const opsmith_spec *spec,
                                     const char *target,
                                     opsmith_kernel **kernel) {
@@ -21,11 +34,7 @@ opsmith_status opsmith_spec_compile_with(const opsmith_spec *spec,
                                          const char *target, uint32_t flags,
                                          opsmith_kernel **kernel) {
   return produce(kernel, [&] {
-    if (flags & ~(OPSMITH_COMPILE_QUICK | OPSMITH_COMPILE_ANY_SHAPE))
-      refuse("flags is ", flags, ", but must be a sum of opsmith_compile_flag");
-    return compile(nonNull(spec, "spec")->problem, target,
-                   {flags & OPSMITH_COMPILE_QUICK ? Tier::Quick : Tier::Llvm,
-                    (flags & OPSMITH_COMPILE_ANY_SHAPE) != 0});
+    return compile(nonNull(spec, "spec")->problem, target, readFlags(flags));
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include "compiler/api/StoredKernel.h"
 #include "compiler/frontend/Wording.h"
-#include "runtime/Environment.h"
 
 namespace opsmith {
 
@@ -65,11 +64,11 @@ static KernelImage compileSpec(const Spec &spec, const Target &target,
 }
 
 KernelCache::Found Problem::fetchOrBuild(const Target &target,
-                                         Tier tier) const {
+                                         Tiers tiers) const {
   using Source = KernelCache::Source;
   tune::Record record = findUsableRecord(target);
   StoredKernel stored(getKey(target), record.schedule, labelOf(spec, target));
-  bool staysQuick = tier == Tier::Quick && pinnedTier() == PinnedTier::Quick;
+  bool staysQuick = tiers == Tiers::QuickOnly;
   if (!staysQuick)
     if (std::optional<KernelImage> image = stored.read())
       return {loadKernel(*image), Source::Disk};
@@ -81,29 +80,30 @@ KernelCache::Found Problem::fetchOrBuild(const Target &target,
       stored.write(image);
       return loadKernel(image);
     };
-    if (tier == Tier::Llvm)
+    if (tiers == Tiers::LlvmOnly)
       return KernelCache::Found{compileFully(), Source::Llvm};
     return KernelCache::Found{
-        loadKernel(compileSpec(scheduled, target, tier)), Source::Quick,
+        loadKernel(compileSpec(scheduled, target, Tier::Quick)), Source::Quick,
         staysQuick ? TieredKernel::Compile() : compileFully};
   });
 }
 
-KernelCache::Kernel Problem::compile(const Target &target, Tier least) const {
+KernelCache::Kernel Problem::compile(const Target &target, Tiers tiers) const {
   ForkGuard guard;
-  Tier tier = least;
-  if (pinnedTier() == PinnedTier::Llvm || !hasQuickTier(target))
-    tier = Tier::Llvm;
-  else if (pinnedTier() == PinnedTier::Quick)
-    tier = Tier::Quick;
+  tiers = pinnedTiers().value_or(tiers);
+  if (!hasQuickTier(target))
+    tiers = Tiers::LlvmOnly;
+  bool staysQuick = tiers == Tiers::QuickOnly;
   if (caching == Caching::Off)
-    return std::make_shared<TieredKernel>(
-        loadKernel(compileSpec(spec, target, tier)));
+    return std::make_shared<TieredKernel>(loadKernel(
+        compileSpec(spec, target, staysQuick ? Tier::Quick : Tier::Llvm)));
 
+  // Other callers in this process may want LLVM's code for the same problem.
+  bool isApart = staysQuick && !pinnedTiers();
   KernelCache::Kernel kernel = getKernelCache().get(
-      getKey(target), [&] { return fetchOrBuild(target, tier); },
-      labelOf(spec, target));
-  if (tier == Tier::Llvm)
+      getKey(target) + (isApart ? "quick" : ""),
+      [&] { return fetchOrBuild(target, tiers); }, labelOf(spec, target));
+  if (tiers == Tiers::LlvmOnly)
     kernel->finish();
   return kernel;
 }

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/Build.h"
 #include "compiler/tune/Records.h"
+#include "runtime/Environment.h"
 #include "runtime/Error.h"
 #include "runtime/ForkGuard.h"
 #include "runtime/KernelCache.h"
@@ -52,9 +53,9 @@ public:
   std::string getKey(const Target &target) const;
   tune::Record findRecord(const Target &target) const;
 
-  /// Finds the kernel in memory or on disk, or compiles it. It is of tier
-  /// `least` or better, unless OPSMITH_TIER says otherwise.
-  KernelCache::Kernel compile(const Target &target, Tier least) const;
+  /// Finds the kernel in memory or on disk, or compiles it. OPSMITH_TIER goes
+  /// before `tiers`.
+  KernelCache::Kernel compile(const Target &target, Tiers tiers) const;
 
   std::string
   emit(const Target &target, std::string_view stage,
@@ -64,7 +65,7 @@ public:
 private:
   /// The same as findRecord, unless records are to be ignored.
   tune::Record findUsableRecord(const Target &target) const;
-  KernelCache::Found fetchOrBuild(const Target &target, Tier tier) const;
+  KernelCache::Found fetchOrBuild(const Target &target, Tiers tiers) const;
 
   Spec spec;
   Caching caching;

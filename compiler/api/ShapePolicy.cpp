@@ -1,7 +1,5 @@
 #include "compiler/api/ShapePolicy.h"
 
-#include "runtime/Environment.h"
-
 #include "llvm/ADT/STLExtras.h"
 
 namespace opsmith {

@@ -19,7 +19,8 @@ Variants::Variants(std::shared_ptr<const Problem> ownProblem,
       bound(problem->getSignature().inputs.size()), policy(problem->getSpec()) {
   int device = target.usesDriver() ? cuda::currentDevice() : 0;
   usual = std::make_shared<Variant>(
-      problem, problem->compile(targetOn(device), options.tier), device, bound);
+      problem, problem->compile(targetOn(device), options.tiers), device,
+      bound);
 }
 
 Variants::Variants(const Variants &parent, BoundInputs ownBound)
@@ -35,7 +36,7 @@ Variants::Variants(const Variants &parent, BoundInputs ownBound)
   if (!parent.usual->fits(copies, {}, Gaps::MayBeZero)) {
     laidOut = std::make_shared<Problem>(
         layOut(problem->getSpec(), signature, copies, {}));
-    code = laidOut->compile(targetOn(device), options.tier);
+    code = laidOut->compile(targetOn(device), options.tiers);
   }
   usual = std::make_shared<Variant>(laidOut, code, device, bound,
                                     std::span(&parent.usual, 1));
@@ -155,7 +156,7 @@ void Variants::placeOrder(const std::shared_ptr<ShapePolicy::Order> &order,
     if (order->isReady)
       return;
     order->problem = std::make_shared<Problem>(spec);
-    order->code = order->problem->compile(machine, Tier::Llvm);
+    order->code = order->problem->compile(machine, Tiers::LlvmOnly);
     order->device = device;
     order->isReady = true;
   };
@@ -182,7 +183,7 @@ Variants::Pointer Variants::find(const Signature &signature, Tensors inputs,
         layOut(std::move(spec), signature, inputs, outputs));
     int device =
         findGpu(signature, inputs, outputs).value_or(usual->getDevice());
-    return add(laidOut, laidOut->compile(targetOn(device), options.tier),
+    return add(laidOut, laidOut->compile(targetOn(device), options.tiers),
                device);
   }
   if (!takesAnyShape() || !variant->isOpen())

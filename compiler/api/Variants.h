@@ -5,8 +5,7 @@
 namespace opsmith {
 
 struct KernelOptions {
-  /// The least that a caller waits for.
-  Tier tier = Tier::Llvm;
+  Tiers tiers = Tiers::LlvmOnly;
   /// Whether calls may have other extents than the spec's.
   bool takesAnyShape = false;
 };

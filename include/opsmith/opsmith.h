@@ -148,7 +148,10 @@ typedef enum opsmith_compile_flag {
   /** Calls may have other extents than the spec, except in a filter or a bias.
    * If they keep changing, the kernel moves to code with -1 by itself. Every
    * input is then required, even one that only lends its shape. */
-  OPSMITH_COMPILE_ANY_SHAPE = 2
+  OPSMITH_COMPILE_ANY_SHAPE = 2,
+  /** The quick tier's code and no other, as under OPSMITH_TIER=quick. A target
+   * that has no quick tier gets LLVM's. */
+  OPSMITH_COMPILE_QUICK_ONLY = 4
 } opsmith_compile_flag;
 
 /** opsmith_spec_compile with a sum of flags. Binding keeps them. */

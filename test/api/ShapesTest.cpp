@@ -131,7 +131,7 @@ TEST_F(Shapes, OfAnyKindAreStillChecked) {
   EXPECT_REFUSED(callWith({2, 4, 3}, {4, 6, 4, 4}), "[-1, -1, -1, -1]");
   EXPECT_REFUSED(callWith({2, 4, 3, 5}, {4, 6, 3, 3}), "Filter has the shape");
   EXPECT_REFUSED(callWith({2, 4, 3, 6}, {4, 6, 4, 4}), "says [2, 6, 6, 12]");
-  EXPECT_REFUSED(compile(convSpec(), "cpu", 4), "flags is 4");
+  EXPECT_REFUSED(compile(convSpec(), "cpu", 8), "flags is 8");
 }
 
 } // namespace
