@@ -11,6 +11,7 @@ import torch
 from torch.nn import functional
 
 import opsmith
+from bench import latency
 from bench.report import markdown_table, number
 from bench.timing import elapsed, median_seconds
 
@@ -55,6 +56,7 @@ def measure(
         ),
     }
 
+    opsmith.wait()
     layer = opsmith.compile(spec).bind(Filter=w)
     y = layer(Input=x)["Output"]
     calls = {}
@@ -85,6 +87,7 @@ def main(command: str) -> None:
         for label in columns[0]
     )
     print(markdown_table(["conv2d_transpose", *(f"{size} µs" for size in SIZES)], rows))
+    print(f"\n{latency.table()}")
 
 
 if __name__ == "__main__":
