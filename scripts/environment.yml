@@ -12,6 +12,7 @@ dependencies:
       - jax~=0.10.2
       - mypy~=2.5.0
       - nanobind~=3.1
+      - numba~=0.68.1
       - onnx~=1.24.0
       - onnxruntime~=1.32.0
       - paddlepaddle~=3.3.1

@@ -1,6 +1,6 @@
 opsmith_add_test(api
   SOURCES CallTest.cpp RefusalTest.cpp SimulatorTest.cpp SpecTest.cpp
-          ShapesTest.cpp
+          ExitTest.cpp ShapesTest.cpp
   LIBRARIES opsmith -l:libgomp.so.1)
 
 add_test(NAME api-header-is-c
