@@ -10,7 +10,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 static constexpr int64_t mostLinesInPiece = 8;
-static constexpr int64_t mostLinesInTile = 512;
+
 /// What is larger would leave the cache again before it is used.
 static constexpr int64_t mostLines = 8192;
 
@@ -108,8 +108,7 @@ void Prefetcher::fetchShare(const Box &box) {
   }
   for (auto [count, stride] : box.axes)
     pieces *= count;
-  int64_t share = std::min(llvm::divideCeilSigned(pieces, tiles),
-                           mostLinesInTile / box.lines);
+  int64_t share = llvm::divideCeilSigned(pieces, tiles);
 
   OpBuilder::InsertionGuard guard(builder);
   Index first = tile * share;

@@ -16,11 +16,20 @@ static SmallVector<StringAttr> spreadSums(Form &form) {
     if (!form.axes[axis].summed)
       continue;
     if (form.axes[axis].inLanes()) {
+      int lanes = axis + 1;
       form.splitAxis(axis, form.axes[axis].registers);
-      form.axes[axis + 1].summed = false;
-      spread.push_back(form.axes[axis + 1].name);
+      // Further vectors are unrolled steps, which add to the same sums.
+      if (form.axes[lanes].registers > form.width) {
+        form.splitAxis(lanes, form.width);
+        form.axes[lanes].registers = form.axes[lanes].extent.constant();
+        form.axes[++lanes].registers = form.width;
+      }
+      form.axes[lanes].summed = false;
+      spread.push_back(form.axes[lanes].name);
     }
     Axis whole = form.axes[axis];
+    if (whole.extent.is(1))
+      form.fixAxis(axis, 0);
     if (whole.task == 0 || whole.task >= whole.extent.upperBound())
       continue;
     form.splitAxis(axis, whole.task);

@@ -14,6 +14,9 @@ namespace opsmith::codegen {
 
 /// The vectors of channels that go through the transforms together.
 static constexpr int64_t stripVectors = 4;
+/// Of the points of the tiles that are copied together, and of those that go
+/// through the transforms together.
+static constexpr int64_t copiedBytes = 1 << 20, stripBytes = 20 << 10;
 
 namespace {
 
@@ -26,15 +29,22 @@ public:
 
 private:
   Side outSide() const { return findsFilter ? tapSide : positionSide; }
+  Side secondSide() const { return findsFilter ? positionSide : tapSide; }
+  bool packs() const { return !findsFilter || form.packed; }
   void link(ArrayRef<Axis> axes, const Access &from, const Access &to,
             const Transform &transform, Side side,
             const std::optional<Access> &init = {});
   Form asTransformsSee(Form part, Side side) const;
+  void cutTiles(Form &part, const Access &operand, Side side, int64_t bytes,
+                int64_t Axis::*size) const;
+  void loopOverTiles(Form &part, const Access &operand, Side side,
+                     int64_t bytes);
   void transformInput(Form part, Side side);
   Access transformed(const Access &input, Side side);
-  Access packFilter();
+  Access packSecondInput();
   void findProducts(const Access &products);
   void redoIfNotFinite(const Form &block, const Access &copy);
+  void transformProducts(Form part);
   void transformOutput(const Form &block, const Access &products);
 
   IndexBuilder &builder;
@@ -81,6 +91,41 @@ Form Chain::asTransformsSee(Form part, Side side) const {
   return part;
 }
 
+/// Sets a size for the slowest axes, so that the points of the rest fit in
+/// `bytes`.
+void Chain::cutTiles(Form &part, const Access &operand, Side side,
+                     int64_t bytes, int64_t Axis::*size) const {
+  int channel = channelOf(side);
+  int64_t room = bytes /
+                 int64_t(llvm::alignTo(part.axes[channel].extent.upperBound(),
+                                       form.width)) /
+                 (form.computeType().getIntOrFloatBitWidth() / 8);
+  for (const Transform &each : transforms)
+    room /= part.axes[each.point].extent.constant();
+  for (int axis = part.rank() - 1; axis >= 0; --axis) {
+    if (!operand.uses(axis) || axis == channel ||
+        llvm::any_of(transforms, [&](const Transform &each) {
+          return each.*side.axis == axis;
+        }))
+      continue;
+    Index extent = part.axes[axis].extent;
+    int64_t kept = std::max<int64_t>(std::min(room, extent.upperBound()), 1);
+    while (extent.constantOr(0) % kept != 0)
+      --kept;
+    part.axes[axis].*size = kept < extent.upperBound() ? kept : 0;
+    room = kept < extent.upperBound() ? 0 : room / kept;
+  }
+}
+
+void Chain::loopOverTiles(Form &part, const Access &operand, Side side,
+                          int64_t bytes) {
+  for (Axis &axis : part.axes)
+    axis.block = 0;
+  cutTiles(part, operand, side, bytes, &Axis::block);
+  for (int axis : llvm::seq(part.rank()))
+    part.loopOverBlocks(builder, axis);
+}
+
 /// Takes the one input of `part` to its output, in strips of channels, so that
 /// the steps between stay small.
 void Chain::transformInput(Form part, Side side) {
@@ -88,13 +133,16 @@ void Chain::transformInput(Form part, Side side) {
   int channel = channelOf(side);
   part.axes[channel].block = stripVectors * form.width;
   part.loopOverBlocks(builder, channel);
-  Access from = part.ins[0];
-  if (from.strideAlong(channel) != 1 || side.axis == tapSide.axis) {
+  if (part.ins[0].strideAlong(channel) != 1 || side.axis == tapSide.axis) {
+    loopOverTiles(part, part.ins[0], side, copiedBytes);
     Form strip = asTransformsSee(part, side);
-    from = LocalCopy(strip, strip.ins[0], LocalCopy::Layout::Window,
-                     form.computeType())
-               .stage(builder);
+    part.ins[0] = LocalCopy(strip, strip.ins[0], LocalCopy::Layout::Window,
+                            form.computeType())
+                      .stage(builder);
   }
+  if (transforms.size() > 1)
+    loopOverTiles(part, part.ins[0], side, stripBytes);
+  Access from = part.ins[0];
   for (auto [number, each] : llvm::enumerate(transforms)) {
     Access to =
         number + 1 == transforms.size()
@@ -115,26 +163,33 @@ Access Chain::transformed(const Access &input, Side side) {
   return result;
 }
 
-Access Chain::packFilter() {
+Access Chain::packSecondInput() {
   constexpr int64_t channelsInTask = 4, taskNanoseconds = 10000;
   OpBuilder::InsertionGuard guard(builder);
-  const Access &weights = form.ins[1];
-  Access packed = allocate(builder, form.axes, weights, tapSide,
+  const Access &input = form.ins[1];
+  Access packed = allocate(builder, form.axes, input, secondSide(),
                            transforms.size(), /*isPacked=*/true);
-  Form pack{form.axes, form.combiner, {weights}, {packed}};
+  Form pack{form.axes, form.combiner, {input}, {packed}};
+  pack.unschedule();
   pack.nanoseconds = taskNanoseconds;
-  // A task takes all the taps and phases of some channels, which lie together.
-  auto strideOf = [&](int axis) {
-    return std::abs(weights.strideAlong(axis).value_or(0));
-  };
-  for (auto [number, axis] : llvm::enumerate(pack.axes))
-    axis = {axis.name, axis.extent, false,
-            int64_t(strideOf(int(number)) > strideOf(laneChannel))};
-  for (const Transform &each : transforms)
-    pack.axes[each.tap].task = 0;
-  pack.axes[windowChannel].task = channelsInTask;
+  for (Axis &axis : pack.axes)
+    axis.summed = false;
+  if (findsFilter) {
+    cutTiles(pack, input, positionSide, copiedBytes / 4, &Axis::task);
+  } else {
+    // A task takes all the taps and phases of some channels, which lie
+    // together.
+    auto strideOf = [&](int axis) {
+      return std::abs(input.strideAlong(axis).value_or(0));
+    };
+    for (auto [number, axis] : llvm::enumerate(pack.axes))
+      axis.task = int64_t(strideOf(int(number)) > strideOf(laneChannel));
+    for (const Transform &each : transforms)
+      pack.axes[each.tap].task = 0;
+    pack.axes[windowChannel].task = channelsInTask;
+  }
   openTasks(builder, pack);
-  transformInput(pack, tapSide);
+  transformInput(pack, secondSide());
   return packed;
 }
 
@@ -151,8 +206,7 @@ void Chain::findProducts(const Access &products) {
     form.loopOverBlocks(builder, axis);
   Access lhs = transformed(windows(), windowSide);
   multiply(prefetcher, lhs,
-           findsFilter ? transformed(form.ins[1], positionSide)
-                       : form.ins.back(),
+           packs() ? form.ins.back() : transformed(form.ins[1], positionSide),
            products, accumulates);
 }
 
@@ -182,27 +236,36 @@ void Chain::redoIfNotFinite(const Form &block, const Access &copy) {
   direct.build(builder);
 }
 
+void Chain::transformProducts(Form part) {
+  OpBuilder::InsertionGuard guard(builder);
+  if (transforms.size() > 1)
+    loopOverTiles(part, part.outs[0], outSide(), stripBytes);
+  Access from = part.ins[0];
+  for (size_t left = transforms.size() - 1; left > 0; --left) {
+    Access to = allocate(builder, part.axes, part.outs[0], outSide(), left);
+    link(part.axes, from, to, transforms[left], outSide());
+    from = to;
+  }
+  link(part.axes, from, part.outs[0], transforms.front(), outSide(), part.init);
+}
+
 void Chain::transformOutput(const Form &block, const Access &products) {
   Form seen = asTransformsSee(block, outSide());
   LocalCopy copy(seen, seen.outs[0], LocalCopy::Layout::Window,
                  form.computeType());
   Value buffer = ops::ScratchOp::create(builder, bufferOf(form.computeType()),
                                         copy.elements());
-  Access from = products, result = copy.accessTo(buffer);
-  for (size_t left = transforms.size() - 1; left > 0; --left) {
-    Access to = allocate(builder, block.axes, block.outs[0], outSide(), left);
-    link(block.axes, from, to, transforms[left], outSide());
-    from = to;
-  }
-  link(block.axes, from, result, transforms.front(), outSide(), block.init);
+  Access result = copy.accessTo(buffer);
+  transformProducts(
+      {block.axes, block.combiner, {products}, {result}, {}, block.init});
   redoIfNotFinite(block, result);
   copy.writeBack(builder, buffer);
 }
 
 void Chain::build() {
-  // The packed filter rides along as a third input, so that it is narrowed too.
-  if (!findsFilter)
-    form.ins.push_back(packFilter());
+  // The pack rides along as a third input, so that it is narrowed too.
+  if (packs())
+    form.ins.push_back(packSecondInput());
   openTasks(builder, form);
   for (int axis : llvm::seq(form.rank()))
     if (!form.axes[axis].summed)

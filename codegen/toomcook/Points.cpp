@@ -145,7 +145,7 @@ Access PointForm::allocate(IndexBuilder &builder, ArrayRef<Axis> axes,
   };
   // An odd count of lines keeps neighbours in different sets of the cache.
   auto stagger = [&] {
-    if (!isPacked && size >= 8 * perLine)
+    if ((!isPacked || findsFilter) && size >= 8 * perLine)
       size = (llvm::divideCeilSigned(size, perLine) | 1) * perLine;
   };
   // The rows of a product come in whole register tiles.
@@ -172,7 +172,10 @@ Access PointForm::allocate(IndexBuilder &builder, ArrayRef<Axis> axes,
 
   MemRefType type = bufferOf(access.element);
   size += perLine + rows;
-  if (isPacked)
+  if (isPacked && findsFilter)
+    access.buffer =
+        ops::TemporaryOp::create(builder, type, builder.value(size));
+  else if (isPacked)
     access.buffer = ops::PackedOp::create(
         builder, type,
         operand.buffer.getDefiningOp<ops::BufferOp>().getPosition(), size);

@@ -129,6 +129,10 @@ static std::optional<std::string> findToomCookFault(Form &form) {
     return ("registers hold " + Twine(sums.constant()) +
             " sums, but the most is " + Twine(mostVectors))
         .str();
+  if (std::exchange(form.packed, false) && roles->findsFilter &&
+      llvm::any_of(form.axes,
+                   [](const Axis &axis) { return !axis.extent.isConstant(); }))
+    return "packed is set, but rhs has an open extent";
   for (Access *access : form.accesses())
     access->staged = true;
   return findCopyFault(form);

@@ -38,6 +38,11 @@ private:
 
 } // namespace
 
+int64_t termsOf(const Problem &problem, const RegisterTile &tile) {
+  bool spreads = !tile.lanes.empty() && problem.isSummed(tile.lanes.front());
+  return tile.sums * (spreads ? tile.vectors : 1);
+}
+
 Enumerator::Enumerator(const Problem &problem,
                        function_ref<void(const RegisterTile &)> visit)
     : problem(problem), visit(visit), isExact(problem.rank()) {
@@ -100,7 +105,7 @@ bool Enumerator::fitsRegisters(const RegisterTile &tile) const {
 void Enumerator::unroll(RegisterTile tile) {
   // A phase in registers takes its taps along, so that constants settle which
   // terms there are.
-  int64_t terms = tile.sums;
+  int64_t terms = termsOf(problem, tile);
   if (problem.ins().size() == 2)
     for (const Operand::Subscript &subscript : problem.ins()[1].subscripts) {
       if (!subscript.checked || llvm::all_of(subscript.terms, [&](auto term) {
@@ -192,7 +197,8 @@ void Enumerator::tryLanes(const AxisList &lanes) {
     if (size <= previous)
       continue;
     previous = tile.sizes[lanes.front()] = size;
-    tile.vectors = tile.sums = tilesOf(size * inner, problem.width);
+    tile.vectors = tilesOf(size * inner, problem.width);
+    tile.sums = problem.isSummed(lanes.front()) ? 1 : tile.vectors;
     addRows(tile, kinds);
   }
 }

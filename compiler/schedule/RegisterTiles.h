@@ -17,6 +17,10 @@ struct RegisterTile {
   }
 };
 
+/// The multiply-adds of a tile, before its taps are unrolled. Vectors along a
+/// sum add to the same register.
+int64_t termsOf(const Problem &problem, const RegisterTile &tile);
+
 /// Visits the register tiles that are worth pricing for a reduce.
 void forEachRegisterTile(const Problem &problem,
                          llvm::function_ref<void(const RegisterTile &)> visit);

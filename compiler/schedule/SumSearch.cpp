@@ -79,7 +79,9 @@ int64_t BlockSearch::chainedTerms(const Plan &plan) const {
   for (int axis : llvm::seq(problem.rank()))
     if (problem.isSummed(axis))
       terms *= plan.block[axis] /
-               (plan.tile.isLane(axis) ? plan.tile.sizes[axis] : 1);
+               (plan.tile.isLane(axis)
+                    ? std::min(plan.tile.sizes[axis], problem.width)
+                    : 1);
   return terms;
 }
 

@@ -16,7 +16,8 @@ int longestSum(const Problem &problem, const RegisterTile &tile) {
       continue;
     // Later axes are closer in memory, so they win unless they are short.
     auto count = double(
-        std::min<int64_t>(tilesOf(problem.extents[axis], tile.sizes[axis]), 8));
+        std::min<int64_t>(tilesOf(problem.extents[axis], tile.sizes[axis]),
+                          problem.weights() ? 8 : 4));
     if (count >= most) {
       longest = axis;
       most = count;
@@ -36,7 +37,7 @@ static double passingShare(const Problem &problem,
 }
 
 TileCost::TileCost(const Problem &problem, const RegisterTile &tile)
-    : problem(problem), tile(tile), terms(double(tile.sums)),
+    : problem(problem), tile(tile), terms(double(termsOf(problem, tile))),
       innermost(longestSum(problem, tile)),
       spreadsLanes(!tile.lanes.empty() &&
                    problem.isSummed(tile.lanes.front())) {

@@ -31,6 +31,8 @@ private:
   Work windowWork(double fetchShare) const;
   Work thirdWork(double fetchShare) const;
   Work productWork() const;
+  void countPackFetches(Work &product, double passes) const;
+  Work packWork(const Work &part, double count) const;
   Work filterWork(double tasks);
   Work convolutionWork(double tasks);
   double vectorsOf(double channels) const {
@@ -52,6 +54,8 @@ private:
   double rowTiles = 0, terms = 0, laneVectors = 0;
   /// Bytes of the transformed operands of a block.
   double windowBytes = 0, productBytes = 0, scratch = 0;
+  /// Of the second input, if it is transformed whole.
+  double packedBytes = 0;
   Sizes box;
 };
 
@@ -93,10 +97,9 @@ ToomCookCost::ToomCookCost(ToomCookPlan &plan, const Problem &problem,
                 vectorsOf(double(plan.channels)) * vectorBytes;
   productBytes =
       points * rowTiles * double(plan.rows) * laneVectors * vectorBytes;
-  scratch = windowBytes +
-            (roles.findsFilter
-                 ? productBytes + points * tiles * laneVectors * vectorBytes
-                 : 2.5 * productBytes);
+  scratch = windowBytes + productBytes * (roles.findsFilter ? 1 : 2);
+  if (roles.findsFilter && !plan.packs)
+    scratch += points * tiles * laneVectors * vectorBytes;
 }
 
 void ToomCookCost::measureTiles() {
@@ -203,11 +206,32 @@ Work ToomCookCost::productWork() const {
             vectors * vectorBytes / lineBytes * misses +
                 (roles.findsFilter ? 1 : 0));
   work[Cost::LoopEntry] = work[Cost::Tile] = count;
-  work[Cost::Store] = count * sums * (roles.findsFilter ? 2 : 1);
+  bool accumulates = roles.findsFilter && tileBlocks > 1;
+  work[Cost::Store] = count * sums * (accumulates ? 2 : 1);
   // The windows come again for each block of lanes.
   work[Cost::ScratchLine] =
-      (roles.findsFilter ? 2 * productBytes : windowBytes / 4) / lineBytes *
+      ((accumulates ? 2 * productBytes : 0) + windowBytes / 4) / lineBytes *
       std::clamp(scratch / l2 - 0.3, 0.0, 1.0);
+  return work;
+}
+
+/// Adds a product's reading of the pack, which is read `passes` times in all.
+void ToomCookCost::countPackFetches(Work &product, double passes) const {
+  if (packedBytes + scratch > 0.8 * l2)
+    countFetches(product, Reach::Packed,
+                 points * keptShare * terms * laneVectors * vectorBytes /
+                     lineBytes,
+                 0, problem.farShare(packedBytes, packedBytes * passes));
+  countExposure(product);
+}
+
+/// Of a step that fills the pack from `count` parts.
+Work ToomCookCost::packWork(const Work &part, double count) const {
+  Work work;
+  work.add(part, count);
+  countFetches(work, Reach::Written, packedBytes / lineBytes, 0,
+               problem.farShare(packedBytes, packedBytes));
+  countExposure(work);
   return work;
 }
 
@@ -216,17 +240,29 @@ Work ToomCookCost::filterWork(double wantedTasks) {
       double(tilesOf(problem.extents[roles.windowChannel], plan.channels));
   auto laneBlocks =
       double(tilesOf(problem.extents[roles.laneChannel], plan.laneBlock));
+  // With one block of tiles, the blocks of lanes can share their windows.
+  plan.sharesWindows = tileBlocks == 1 && groups * channelBlocks >= wantedTasks;
   double blocks = groups * channelBlocks * laneBlocks;
   plan.parts =
       plan.partAxis < 0 || problem.isOpen(plan.partAxis)
           ? 1
           : std::min(plan.parts, int64_t(std::ceil(wantedTasks / blocks)));
-  Work block = productWork(), work;
-  block.add(windowWork(laneBlocks));
-  block.add(thirdWork(channelBlocks));
-  work.add(block, blocks * tileBlocks);
-  work[Cost::Task] = blocks * double(plan.parts);
-  countTransforms(work, work[Cost::Task] * productBytes / vectorBytes,
+  double windowVisits = plan.sharesWindows ? 1 : laneBlocks;
+  Work product = productWork(), work;
+  if (plan.packs) {
+    packedBytes = groups * laneBlocks * tileBlocks * points * tiles *
+                  laneVectors * vectorBytes;
+    countPackFetches(product, channelBlocks);
+    work.add(packWork(thirdWork(1), groups * laneBlocks * tileBlocks));
+  } else {
+    product.add(thirdWork(channelBlocks));
+  }
+  work.add(product, blocks * tileBlocks);
+  work.add(windowWork(windowVisits),
+           groups * channelBlocks * windowVisits * tileBlocks);
+  work[Cost::Task] = groups * channelBlocks * windowVisits * double(plan.parts);
+  countTransforms(work,
+                  blocks * double(plan.parts) * productBytes / vectorBytes,
                   &Cut::taps);
   countCopy(work, problem,
             double(plan.parts) * filter.elements(problem.extents),
@@ -243,31 +279,24 @@ Work ToomCookCost::convolutionWork(double wantedTasks) {
   plan.parts = std::min(laneTiles, int64_t(std::ceil(wantedTasks / blocks)));
   double windowVisits =
       windowSets / (plan.joinsHalves ? 2 : 1) * double(plan.parts);
-  double packedBytes =
+  packedBytes =
       groups * points * terms * laneBlocks * laneVectors * vectorBytes;
 
   Work product = productWork(), work;
-  if (packedBytes + scratch > 0.8 * l2)
-    countFetches(product, Reach::Packed,
-                 points * keptShare * terms * laneVectors * vectorBytes /
-                     lineBytes,
-                 0, problem.farShare(packedBytes, packedBytes * tileBlocks));
-  countExposure(product);
+  countPackFetches(product, tileBlocks);
   product.add(thirdWork(1));
   work.add(product, blocks * laneBlocks);
   work.add(windowWork(windowVisits), blocks * windowVisits);
   work[Cost::Task] = blocks * double(plan.parts);
-  if (problem.weights().getConstant())
+  if (problem.weights().getConstant()) {
+    packedBytes = 0;
     return work;
+  }
   Work packing;
   countTransforms(packing, packedBytes / vectorBytes, &Cut::taps);
   countCopy(packing, problem, filter.elements(problem.extents),
             double(problem.width), 4);
-  countFetches(packing, Reach::Written, packedBytes / lineBytes, 0,
-               problem.farShare(packedBytes, packedBytes));
-  countExposure(packing);
-  work.add(packing);
-  scratch += packedBytes / double(problem.target.getCores());
+  work.add(packWork(packing, 1));
   return work;
 }
 
@@ -284,7 +313,7 @@ void ToomCookCost::price(double workspaceBytes) {
   double parts = roles.findsFilter && plan.parts > 1
                      ? double(plan.parts) * filter.bytes
                      : 0;
-  if (scratch * cores + parts > workspaceBytes)
+  if (scratch * cores + parts + packedBytes > workspaceBytes)
     return;
   plan.work = work;
   plan.taskCycles = work.cycles() / work[Cost::Task];

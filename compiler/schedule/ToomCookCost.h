@@ -33,12 +33,16 @@ struct ToomCookPlan {
   AxisList phases, skewed;
   /// Whether both halves of the fastest phase are in one block.
   bool joinsHalves = false;
+  /// Whether a filter's gradient transforms its second input beforehand, whole.
+  bool packs = false;
   /// The blocks of the two channel axes, and the register tile.
   int64_t channels = 0, laneBlock = 0, lanes = 0, rows = 0;
   /// Into how many tasks the lane channels are cut or, for a filter, the sum
   /// along `partAxis`.
   int64_t parts = 1;
   int partAxis = -1;
+  /// Whether one task of a filter's gradient takes all the lane channels.
+  bool sharesWindows = false;
 
   double cycles = INFINITY, taskCycles = 0;
   Work work;

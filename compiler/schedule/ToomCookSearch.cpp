@@ -11,7 +11,7 @@ using codegen::Form;
 using codegen::Slide;
 using codegen::WindowRoles;
 
-static constexpr int64_t mostTilesInBlock = 128;
+static constexpr int64_t mostTilesInBlock = 128, mostTilesInSum = 640;
 
 namespace {
 
@@ -135,6 +135,10 @@ void Search::chooseCuts(ToomCookPlan plan) {
   if (llvm::all_of(plan.cuts, [](const Cut &cut) { return cut.taps == 1; }))
     return;
   chooseTiles(plan);
+  if (roles.findsFilter && !problem.hasOpenAxis()) {
+    plan.packs = true;
+    return chooseTiles(plan);
+  }
   // Halves that alternate in memory are better written together.
   if (!plan.skewed.empty() && plan.skewed.front() == plan.phases.front() &&
       problem.out().strides[plan.phases.front()] == 1) {
@@ -148,15 +152,15 @@ void Search::chooseTiles(ToomCookPlan plan) {
   int64_t tiles = 1;
   for (Cut &cut : plan.cuts)
     tiles *= cut.block = cut.dilation;
+  int64_t mostTiles = roles.findsFilter ? mostTilesInSum : mostTilesInBlock;
   ToomCookPlan best;
   for (Cut &cut : plan.cuts) {
     int64_t count = cut.tiles / cut.dilation;
-    for (int64_t size = 1; size <= count && tiles * size <= mostTilesInBlock;
-         ++size) {
+    for (int64_t size = 1; size <= count && tiles * size <= mostTiles; ++size) {
       bool isEven = size == tilesOf(count, tilesOf(count, size));
-      if (count > 4 * size
-              ? (tiles * size) % 6 != 0 && !llvm::isPowerOf2_64(size)
-              : !isEven)
+      if (count > 4 * size ? (roles.findsFilter || (tiles * size) % 6 != 0) &&
+                                 !llvm::isPowerOf2_64(size)
+                           : !isEven)
         continue;
       cut.block = size * cut.dilation;
       chooseChannels(plan, best);
@@ -172,8 +176,8 @@ void Search::chooseTiles(ToomCookPlan plan) {
 /// Only a filter's gradient is cut along both kinds of channel.
 void Search::chooseChannels(ToomCookPlan plan, ToomCookPlan &best) const {
   int64_t channels = problem.extents[roles.windowChannel];
-  int64_t laneTiles = tilesOf(problem.extents[roles.laneChannel], plan.lanes);
   auto tryBlock = [&](int64_t mostChannels, int64_t mostLanes) {
+    int64_t laneTiles = tilesOf(problem.extents[roles.laneChannel], plan.lanes);
     plan.channels = tilesOf(channels, tilesOf(channels, mostChannels));
     plan.laneBlock =
         plan.lanes *
@@ -184,11 +188,17 @@ void Search::chooseChannels(ToomCookPlan plan, ToomCookPlan &best) const {
   };
   if (!roles.findsFilter)
     return tryBlock(channels, 1);
-  for (int64_t mostChannels : {16, 32, 64, 128})
+  int64_t lanes = std::max<int64_t>(problem.extents[roles.laneChannel], 64),
+          widest = plan.lanes;
+  for (int64_t mostChannels : {16, 32, 64, 128}) {
+    // A narrower tile has more rows, which may divide a few channels evenly.
+    bool isNarrow = mostChannels == 16 && widest % (2 * problem.width) == 0 &&
+                    widest > 2 * problem.width;
+    plan.lanes = isNarrow ? widest / 2 : widest;
     for (int64_t mostLanes : {64, 128, 256})
-      if (mostChannels < 2 * channels &&
-          mostLanes / 2 < std::max<int64_t>(laneTiles * plan.lanes, 64))
+      if (mostChannels < 2 * channels && mostLanes / 2 < lanes)
         tryBlock(mostChannels, mostLanes);
+  }
 }
 
 Form Search::apply(const ToomCookPlan &plan) const {
@@ -229,7 +239,8 @@ Form Search::apply(const ToomCookPlan &plan) const {
       .registers = plan.rows;
   if (roles.findsFilter) {
     cutInto(roles.windowChannel, plan.channels);
-    cutInto(roles.laneChannel, plan.laneBlock);
+    (plan.sharesWindows ? lanes.block : lanes.task) = plan.laneBlock;
+    result.packed = plan.packs;
     if (plan.partAxis >= 0)
       share(plan.partAxis);
   } else {

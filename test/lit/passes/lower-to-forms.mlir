@@ -110,3 +110,13 @@ func.func @activation_without_a_sum_is_an_error() {
   ops.output 1 = %y strides [1] : tensor<7xf32>
   return
 }
+
+// -----
+
+// CHECK-LABEL: func @open_rows_that_follow_each_other_are_one_axis
+// CHECK: ops.move ["a1"] = [%{{.+}}] ins
+func.func @open_rows_that_follow_each_other_are_one_axis(%rows: index, %length: index) {
+  %x = ops.input 0 sizes(%rows, %length) strides [%length, 1] : tensor<?x?xf32>
+  ops.output 1 = %x strides [%length, 1] : tensor<?x?xf32>
+  return
+}

@@ -66,3 +66,17 @@ func.func @sum_within_one_task_stays_whole(%a: memref<?xf32>, %b: memref<?xf32>)
       schedule<width = 4, task = {r = 2, k = 32}>
   return
 }
+
+// CHECK-LABEL: func @vectors_along_a_sum_share_their_partial_sums
+// CHECK: ops.reduce add over ["k.{{.}}"] of {{.*}} = [5, 4, 4]
+// CHECK: ops.reduce add over ["k.{{.}}"] of {{.*}} = [5, 4]
+func.func @vectors_along_a_sum_share_their_partial_sums(%a: memref<?xf32>, %b: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %in = ops.access f32 in %a[%c0] affine_map<(r, k) -> (r, k)>
+      offsets [0, 0] sizes [5, 16] strides [16, 1] checks [0, 0] : memref<?xf32>
+  %out = ops.access f32 in %b[%c0] affine_map<(r, k) -> (r)>
+      offsets [0] sizes [5] strides [1] checks [0] : memref<?xf32>
+  ops.reduce add over ["k"] of ["r", "k"] = [5, 16] ins(%in) outs(%out)
+      schedule<width = 4, registers = {k = 16}, lanes = ["k"]>
+  return
+}

@@ -90,3 +90,26 @@ func.func @sum_stays_direct_unless_asked(%a: memref<?xf32>, %c: memref<?xf32>) {
       schedule<width = 4, task = {w = 12}, registers = {w = 3, co = 8}, lanes = ["co"]>
   return
 }
+
+// CHECK-LABEL: func @packed_filter_gradient_transforms_its_second_input_in_a_step_before
+// CHECK:     %[[WHOLE:.+]] = ops.temporary
+// CHECK:     ops.tasks
+// CHECK:       ops.access f32 in %[[WHOLE]]
+// CHECK:     ops.tasks
+// CHECK:       %[[POINTS:.+]] = ops.access f32 in %[[WHOLE]]
+// CHECK:       ops.reduce fma over ["w"] of {{.*}} ins(%{{.+}}, %[[POINTS]])
+func.func @packed_filter_gradient_transforms_its_second_input_in_a_step_before(
+    %a: memref<?xf32>, %b: memref<?xf32>, %c: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %wide = ops.access f32 in %a[%c0] affine_map<(w, co, ci, k) -> (w + k, ci)>
+      offsets [-1, 0] sizes [20, 6] strides [6, 1] checks [3, 0] : memref<?xf32>
+  %narrow = ops.access f32 in %b[%c0] affine_map<(w, co, ci, k) -> (w, co)>
+      offsets [0, 0] sizes [20, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
+  %filter = ops.access f32 in %c[%c0] affine_map<(w, co, ci, k) -> (co, ci, k)>
+      offsets [0, 0, 0] sizes [8, 6, 3] strides [18, 3, 1] checks [0, 0, 0] : memref<?xf32>
+  ops.reduce fma over ["w"] of ["w", "co", "ci", "k"] = [20, 8, 6, 3]
+      ins(%wide, %narrow) outs(%filter)
+      schedule<width = 4, task = {ci = 3}, registers = {ci = 3, co = 8}, lanes = ["co"],
+               toom_cook = {w = 2, k = 3}, packed = true>
+  return
+}

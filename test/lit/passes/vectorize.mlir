@@ -113,3 +113,18 @@ func.func @halves_are_summed_in_float32(%a: memref<?xi16>, %b: memref<?xi16>) {
       schedule<width = 4, registers = {c = 4}, lanes = ["c"]>
   return
 }
+
+// Two rows of results and three of taps touch four rows: 4 * 2 + 2 * 2, not 2 * 8.
+// CHECK-LABEL:    func @overlapping_windows_share_the_maximum_of_a_row
+// CHECK-COUNT-12: arith.maximumf
+// CHECK-NOT:      arith.maximumf
+func.func @overlapping_windows_share_the_maximum_of_a_row(%a: memref<?xf32>, %b: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %in = ops.access f32 in %a[%c0] affine_map<(h, w, kh, kw) -> (h + kh, w + kw)>
+      offsets [0, 0] sizes [4, 6] strides [8, 1] checks [0, 0] : memref<?xf32>
+  %out = ops.access f32 in %b[%c0] affine_map<(h, w, kh, kw) -> (h, w)>
+      offsets [0, 0] sizes [2, 4] strides [4, 1] checks [0, 0] : memref<?xf32>
+  ops.reduce max over ["kh", "kw"] of ["h", "w", "kh", "kw"] = [2, 4, 3, 3] ins(%in) outs(%out)
+      schedule<width = 4, registers = {h = 2, w = 4, kh = 3, kw = 3}, lanes = ["w"]>
+  return
+}
