@@ -54,15 +54,13 @@ KernelCode loadKernel(const KernelImage &image) {
     throw std::runtime_error("cannot load a kernel: " + error);
 
   constexpr int64_t pageBytes = 4096;
-  return {
-      image.info,
-      reinterpret_cast<KernelCode::Shapes>(
-          linker.getSymbolLocalAddress("shapes")),
-      reinterpret_cast<KernelCode::Tasks>(linker.getSymbolLocalAddress("pack")),
-      reinterpret_cast<KernelCode::Tasks>(linker.getSymbolLocalAddress("run")),
-      int64_t(image.object.size()) + 2 * pageBytes,
-      std::move(memory),
-      findGpuProgram(linker, image.info)};
+  return {image.info,
+          reinterpret_cast<ShapesEntry>(linker.getSymbolLocalAddress("shapes")),
+          reinterpret_cast<TasksEntry>(linker.getSymbolLocalAddress("pack")),
+          reinterpret_cast<TasksEntry>(linker.getSymbolLocalAddress("run")),
+          int64_t(image.object.size()) + 2 * pageBytes,
+          std::move(memory),
+          findGpuProgram(linker, image.info)};
 }
 
 } // namespace opsmith

@@ -8,12 +8,6 @@
 
 namespace opsmith {
 
-/// The room that `shapes` needs.
-int64_t planWords(const KernelInfo &info);
-
-/// The words of `args` that come before the open extents.
-int64_t addressWords(const KernelInfo &info);
-
 /// Makes the kernel's pack number `pack` from the input at `source`.
 Buffer packInput(const KernelCode &code, size_t pack, const void *source);
 

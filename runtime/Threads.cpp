@@ -1,6 +1,5 @@
 #include "runtime/Threads.h"
 
-#include <algorithm>
 #include <atomic>
 #include <dlfcn.h>
 #include <exception>
@@ -23,29 +22,15 @@ struct OpenMp {
   int (*inParallel)();
 };
 
-/// The tasks that one thread starts on, in a cache line of their own.
-struct alignas(64) Share {
-  std::atomic<int64_t> next;
-  int64_t end;
-};
-
 /// One parallelFor in flight.
 struct Job {
   const std::function<void(int64_t, int64_t)> &body;
-  Share *shares;
-  int workers;
-  int64_t smallestPiece;
+  Shares shares;
   std::atomic_flag failed;
   std::exception_ptr error;
 };
 
 } // namespace
-
-/// A thread takes this fraction of what is left of a share. Pieces shrink, so
-/// there are few, and yet the threads finish together.
-static constexpr int64_t piecesAhead = 4;
-/// A smaller piece would cost about as much to take as to run.
-static constexpr int64_t pieceNanoseconds = 1000;
 
 /// A forked child has the pool's state but not its threads, and would hang.
 static bool isForkedChild = false;
@@ -106,30 +91,10 @@ int threadCount() {
   return getOpenMp().maxThreads();
 }
 
-static void drain(Share &share, const Job &job) {
-  int64_t first = share.next.load(std::memory_order_relaxed);
-  while (first < share.end) {
-    int64_t left = share.end - first;
-    int64_t last =
-        first + std::min(left, std::max(left / piecesAhead, job.smallestPiece));
-    if (share.next.compare_exchange_weak(first, last,
-                                         std::memory_order_relaxed)) {
-      job.body(first, last);
-      first = share.next.load(std::memory_order_relaxed);
-    }
-  }
-}
-
-/// Every worker visits every share, so a team that is smaller than was asked
-/// for still runs all tasks.
 static void work(void *context) {
   Job &job = *static_cast<Job *>(context);
-  int self = getOpenMp().threadNumber();
-  if (self >= job.workers)
-    return;
   try {
-    for (int offset = 0; offset < job.workers; ++offset)
-      drain(job.shares[(self + offset) % job.workers], job);
+    job.shares.work(getOpenMp().threadNumber(), job.body);
   } catch (...) {
     if (!job.failed.test_and_set())
       job.error = std::current_exception();
@@ -138,12 +103,7 @@ static void work(void *context) {
 
 void detail::shareTasks(int64_t tasks, int64_t taskNanoseconds,
                         const std::function<void(int64_t, int64_t)> &body) {
-  auto count = static_cast<double>(tasks);
-  double affordable =
-      count * static_cast<double>(taskNanoseconds) / nanosecondsPerThread;
-  auto workers = static_cast<int>(
-      std::min<double>({count, affordable, 1. * threadCount()}));
-
+  int workers = countWorkers(tasks, taskNanoseconds, threadCount());
   static std::mutex pool;
   std::unique_lock lock(pool, std::defer_lock);
   if (workers == 1 || !lock.try_lock()) {
@@ -151,18 +111,10 @@ void detail::shareTasks(int64_t tasks, int64_t taskNanoseconds,
     return;
   }
 
-  thread_local std::vector<Share> shares;
-  if (std::ssize(shares) < workers)
-    shares = std::vector<Share>(workers);
-  int64_t first = 0;
-  for (int worker = 0; worker < workers; ++worker) {
-    shares[worker].next.store(first, std::memory_order_relaxed);
-    first += (tasks - first) / (workers - worker);
-    shares[worker].end = first;
-  }
-
-  Job job{body, shares.data(), workers,
-          std::max<int64_t>(1, pieceNanoseconds / taskNanoseconds)};
+  thread_local std::vector<Shares::Share> room;
+  if (std::ssize(room) < workers)
+    room.resize(workers);
+  Job job{body, Shares(room.data(), workers, tasks, taskNanoseconds)};
   // Always the whole team: libgomp ends the threads that a smaller one spares.
   getOpenMp().parallel(work, &job, /*threads=*/0, /*flags=*/0);
   if (job.error)

@@ -2,6 +2,8 @@
 // because a second spinning pool beside it would halve the speed of both.
 #pragma once
 
+#include "runtime/Shares.h"
+
 #include <cstdint>
 #include <functional>
 
@@ -11,9 +13,6 @@ namespace opsmith {
 int threadCount();
 
 namespace detail {
-/// Less work than this for each thread does not pay for waking it.
-inline constexpr double nanosecondsPerThread = 3000;
-
 void shareTasks(int64_t tasks, int64_t taskNanoseconds,
                 const std::function<void(int64_t, int64_t)> &body);
 } // namespace detail
@@ -25,9 +24,7 @@ void shareTasks(int64_t tasks, int64_t taskNanoseconds,
 /// calling thread. If `body` throws, one of its exceptions is thrown here.
 template <typename Body>
 void parallelFor(int64_t tasks, int64_t taskNanoseconds, const Body &body) {
-  double nanoseconds =
-      static_cast<double>(tasks) * static_cast<double>(taskNanoseconds);
-  if (tasks > 1 && nanoseconds >= 2 * detail::nanosecondsPerThread)
+  if (countWorkers(tasks, taskNanoseconds, 2) > 1)
     detail::shareTasks(tasks, taskNanoseconds, std::cref(body));
   else if (tasks > 0)
     body(0, tasks);
