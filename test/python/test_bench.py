@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 from support import ROOT
 
@@ -18,3 +19,17 @@ def test_every_contender_agrees_on_a_random_layer_of_each_family(tmp_path):
     for (result,) in families.values():
         assert result["wrong"] == []
         assert result["seconds"].keys() >= {"opsmith", "pytorch"}
+
+
+def test_the_chart_has_a_point_for_each_case_and_keeps_names_as_text(tmp_path):
+    def case(name, **seconds):
+        return {"name": name, "seconds": {"opsmith": 1, **seconds}}
+
+    results, chart = tmp_path / "results.json", tmp_path / "chart.svg"
+    cases = [case("<b>&\0", pytorch=9, onednn=8), case("slow", pytorch=0.5), case("z")]
+    results.write_text(json.dumps({"conv": cases}))
+    subprocess.run([ROOT / "bench/run", "chart", results, "-o", chart], check=True)
+    svg = ElementTree.parse(chart)
+    points = [title.text for title in svg.iterfind(".//{*}circle/{*}title")]
+    assert points == ["<b>&  8.00x", "slow 0.50x"]
+    assert "2.0x" in [text.text for text in svg.iterfind(".//{*}text")]
