@@ -66,7 +66,7 @@ private:
              PyLong_Check(object) && nb::try_cast(value, integer, false))
       add('i', integer);
     else if (PyFloat_Check(object))
-      add('f', PyFloat_AS_DOUBLE(object));
+      add('f', PyFloat_AsDouble(object));
     else if (PyUnicode_Check(object))
       addText('u', value);
     else

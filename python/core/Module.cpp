@@ -149,7 +149,7 @@ static nb::tuple reduce(const ArrayKernel &kernel) {
 static PyObject *callKernel(PyObject *self, PyObject *positional,
                             PyObject *keywords) {
   try {
-    if (PyTuple_GET_SIZE(positional) != 0)
+    if (PyTuple_Size(positional) != 0)
       refuse("a kernel takes its inputs by slot name, as in kernel(Input=x), "
              "and none by position");
     const auto &kernel = nb::cast<const ArrayKernel &>(nb::handle(self));
