@@ -41,6 +41,8 @@ add_subdirectory(reference)
 add_subdirectory(tools/opsmith)
 add_subdirectory(tools/opsmith-opt)
 
+include(cmake/Install.cmake)
+
 option(OPSMITH_BUILD_TESTS "Build the tests and examples" ON)
 if(OPSMITH_BUILD_TESTS)
   enable_testing()

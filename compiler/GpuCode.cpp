@@ -1,6 +1,7 @@
 #include "compiler/GpuCode.h"
 
 #include "codegen/gpu/simulator/BindToHost.h"
+#include "compiler/Tool.h"
 #include "dialect/Ops.h"
 #include "runtime/Error.h"
 #include "runtime/GpuKernel.h"
@@ -8,10 +9,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Program.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -101,50 +99,13 @@ std::string emitGpuCode(mlir::ModuleOp source, Module &module,
              : emitGpuFunctions(module, target, format);
 }
 
-namespace {
-
-class TemporaryFile {
-public:
-  TemporaryFile(StringRef suffix, StringRef contents) {
-    std::error_code error =
-        sys::fs::createTemporaryFile("opsmith", suffix, path);
-    remover.setFile(path, !error);
-    if (!error)
-      error = errorToErrorCode(writeToOutput(path, [&](raw_ostream &stream) {
-        stream << contents;
-        return Error::success();
-      }));
-    if (error)
-      throw std::system_error(error, "cannot write a temporary file");
-  }
-
-  std::string read() const {
-    auto buffer = MemoryBuffer::getFile(path);
-    if (!buffer)
-      throw std::system_error(buffer.getError(), "cannot read from ptxas");
-    return (*buffer)->getBuffer().str();
-  }
-
-  SmallString<128> path;
-
-private:
-  FileRemover remover;
-};
-
-} // namespace
-
 std::string assemblePtx(const std::string &ptx, const Target &target) {
-  ErrorOr<std::string> assembler = sys::findProgramByName("ptxas");
-  if (!assembler)
+  std::optional<std::string> cubin =
+      runTool("ptxas", {"--gpu-name", target.cpu}, "ptx", ptx);
+  if (!cubin)
     throw Refusal("the stage \"cubin\" needs the CUDA toolkit's ptxas on the "
                   "PATH; the stage \"ptx\" needs nothing");
-  TemporaryFile source("ptx", ptx), cubin("cubin", ""), log("log", "");
-  if (sys::ExecuteAndWait(*assembler,
-                          {*assembler, "--gpu-name", target.cpu, source.path,
-                           "--output-file", cubin.path},
-                          std::nullopt, {StringRef(), log.path, log.path}) != 0)
-    throw std::runtime_error("ptxas failed: " + log.read());
-  return cubin.read();
+  return *cubin;
 }
 
 } // namespace opsmith

@@ -110,6 +110,7 @@ public:
   /// Returns false, having run every step, if none completes `stage`.
   bool runThrough(std::string_view stage);
   void convertToLlvm();
+  std::unique_ptr<llvm::Module> translate(llvm::LLVMContext &context);
   std::string emit(codegen::CodeFormat format);
 
 private:
@@ -206,9 +207,9 @@ void Compilation::convertToLlvm() {
   codegen::gpu::markKernels(module);
 }
 
-std::string Compilation::emit(codegen::CodeFormat format) {
+std::unique_ptr<llvm::Module>
+Compilation::translate(llvm::LLVMContext &context) {
   convertToLlvm();
-  llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   // Without a handler, an error in code generation ends the process.
   context.setDiagnosticHandlerCallBack(
@@ -224,6 +225,12 @@ std::string Compilation::emit(codegen::CodeFormat format) {
   std::unique_ptr<llvm::Module> translated =
       codegen::translateToLlvm(module, context);
   check(success(translated != nullptr));
+  return translated;
+}
+
+std::string Compilation::emit(codegen::CodeFormat format) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated = translate(context);
   if (target.isGpu)
     return emitGpuCode(module, *translated, target, format);
   return codegen::emitCode(*translated, target.triple, target.cpu,
@@ -251,6 +258,14 @@ KernelImage compileKernel(ModuleOp module, const Target &target,
   return {std::move(info), compilation.emit(codegen::CodeFormat::Object)};
 }
 
+std::pair<KernelInfo, std::unique_ptr<llvm::Module>>
+translateKernel(ModuleOp module, const Target &target,
+                const CompileOptions &options, llvm::LLVMContext &context) {
+  Compilation compilation(module, target, options);
+  compilation.runThrough("vector");
+  return {infoOf(module), compilation.translate(context)};
+}
+
 std::string emitStage(ModuleOp module, const Target &target,
                       const CompileOptions &options, std::string_view stage) {
   SmallVector<StringRef> stages{"ops", "forms", "schedule", "tiled", "vector"};
@@ -258,10 +273,13 @@ std::string emitStage(ModuleOp module, const Target &target,
     stages.append({"nvvm", "llvm", "ptx", "cubin"});
   else
     stages.append({"candidates", "llvm", "asm"});
-  if (!llvm::is_contained(stages, StringRef(stage)))
+  if (!llvm::is_contained(stages, StringRef(stage))) {
+    if (!target.isGpu)
+      llvm::append_range(stages, shippedStages);
     throw Refusal(
         llvm::formatv("the stage is \"{0}\", but target {1} has only {2}",
                       stage, target.name, llvm::join(stages, ", ")));
+  }
 
   Compilation compilation(module, target, options);
   if (stage == "candidates" && compilation.runThrough("schedule"))

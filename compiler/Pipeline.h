@@ -8,6 +8,11 @@
 #include <functional>
 #include <optional>
 
+namespace llvm {
+class LLVMContext;
+class Module;
+} // namespace llvm
+
 namespace mlir {
 class MLIRContext;
 class ModuleOp;
@@ -27,6 +32,9 @@ enum class Tier : uint8_t { Quick, Llvm };
 
 bool hasQuickTier(const Target &target);
 
+/// Is given the name of each pass and the IR after it.
+using PassObserver = std::function<void(std::string_view, std::string_view)>;
+
 struct CompileOptions {
   Math math = Math::Default;
   /// As the `schedule` stage prints it. Empty leaves it to the cost model.
@@ -36,12 +44,19 @@ struct CompileOptions {
   bool isUnaligned = false;
   /// Only a target with a quick tier obeys it.
   Tier tier = Tier::Llvm;
-  /// If set, is given the name of each pass and the IR after it.
-  std::function<void(std::string_view, std::string_view)> afterPass;
+  PassObserver afterPass; ///< May be empty.
 };
 
 KernelImage compileKernel(mlir::ModuleOp module, const Target &target,
                           const CompileOptions &options);
+
+/// Stops short of machine code, so that compiler/aot can add to a CPU's kernel.
+std::pair<KernelInfo, std::unique_ptr<llvm::Module>>
+translateKernel(mlir::ModuleOp module, const Target &target,
+                const CompileOptions &options, llvm::LLVMContext &context);
+
+/// The stages that compiler/aot makes.
+inline constexpr std::string_view shippedStages[] = {"obj", "lib", "header"};
 
 /// Maps a kernel into this process.
 KernelCode loadKernel(const KernelImage &image);

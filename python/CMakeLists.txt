@@ -10,7 +10,7 @@ foreach(source IN LISTS sources CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 endforeach()
 
 # A call's overhead counts, so this is not optimised for size.
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   core/Allocate.cpp core/ArrayKernel.cpp core/Arrays.cpp core/Dispatcher.cpp
   core/Module.cpp core/Slots.cpp core/Tune.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
@@ -24,9 +24,9 @@ add_custom_command(
   DEPENDS generate_ops.py _core opsmith)
 add_custom_target(opsmith-python ALL DEPENDS ${package}/_ops.py opsmith-command)
 
-# The wheel.
-set_target_properties(opsmith-command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-install(FILES ${sources} ${package}/_ops.py DESTINATION opsmith COMPONENT python)
-install(TARGETS _core DESTINATION opsmith COMPONENT python)
-install(TARGETS opsmith DESTINATION opsmith/lib COMPONENT python)
-install(TARGETS opsmith-command DESTINATION opsmith/bin COMPONENT python)
+# The wheel, which a plain `cmake --install` leaves out.
+set(wheel COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${sources} ${package}/_ops.py DESTINATION opsmith ${wheel})
+install(TARGETS _core DESTINATION opsmith ${wheel})
+install(TARGETS opsmith DESTINATION opsmith/lib ${wheel})
+install(TARGETS opsmith-command DESTINATION opsmith/bin ${wheel})

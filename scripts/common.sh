@@ -16,16 +16,22 @@ quietly() {
   fi
 }
 
-debian_packages=(
-  cmake ninja-build clang-22 lld-22 clang-format-22 clang-tidy-22
-  llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools libzstd-dev zlib1g-dev
-  libcli11-dev libdlpack-dev libgomp1 libgtest-dev libxbyak-dev nlohmann-json3-dev
+build_packages=(
+  cmake ninja-build clang-22 lld-22 llvm-22-dev llvm-22-tools libmlir-22-dev
+  mlir-22-tools libzstd-dev zlib1g-dev libcli11-dev libdlpack-dev libgomp1
+  libgtest-dev libxbyak-dev nlohmann-json3-dev
+)
+# Shipped kernels are linked by GCC, and run under QEMU on CPUs other than this.
+test_packages=(
+  clang-format-22 clang-tidy-22 libclang-rt-22-dev
+  g++ gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 )
 
+# install_debian_packages PACKAGE... installs these too, beside a build's.
 install_debian_packages() {
   local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
   mapfile -t missing < <(
-    printf '%s\n' "${debian_packages[@]}" |
+    printf '%s\n' "${build_packages[@]}" "$@" |
       grep -vxFf <(dpkg-query -Wf '${Status} ${Package}\n' | sed -n 's/.* ok installed //p')
   )
   ((${#missing[@]})) || return 0

@@ -7,7 +7,7 @@ target_sources(opsmith PRIVATE
 target_sources(opsmith PRIVATE Exit.cpp ShapePolicy.cpp Variants.cpp)
 target_link_options(opsmith PRIVATE LINKER:--wrap=__cxa_atexit)
 add_library(opsmith::opsmith ALIAS opsmith)
-target_include_directories(opsmith PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(opsmith PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(opsmith PRIVATE
   opsmith_frontend opsmith_pipeline opsmith_reference opsmith_runtime
   opsmith_tune)

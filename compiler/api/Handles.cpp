@@ -57,6 +57,15 @@ opsmith_text opsmith::makeText(std::string_view text) {
   return {data, text.size()};
 }
 
+PassObserver opsmith::observePasses(opsmith_pass_observer observer,
+                                    void *context) {
+  if (!observer)
+    return {};
+  return [=](std::string_view pass, std::string_view ir) {
+    observer(context, std::string(pass).c_str(), std::string(ir).c_str());
+  };
+}
+
 void opsmith_text_free(opsmith_text *text) {
   if (!text)
     return;

@@ -62,6 +62,9 @@ opsmith_status produce(Result *result, const Make &make) noexcept {
 
 opsmith_text makeText(std::string_view text);
 
+/// Empty if `observer` is null.
+PassObserver observePasses(opsmith_pass_observer observer, void *context);
+
 } // namespace opsmith
 
 struct opsmith_spec {

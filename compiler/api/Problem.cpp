@@ -3,6 +3,8 @@
 #include "compiler/api/StoredKernel.h"
 #include "compiler/frontend/Wording.h"
 
+#include "llvm/IR/Module.h"
+
 namespace opsmith {
 
 std::string labelOf(const Spec &spec, const Target &target) {
@@ -108,26 +110,38 @@ KernelCache::Kernel Problem::compile(const Target &target, Tiers tiers) const {
   return kernel;
 }
 
-std::string Problem::emit(
-    const Target &target, std::string_view stage,
-    std::function<void(std::string_view, std::string_view)> afterPass) const {
-  auto lower = [&](const Spec &scheduled) {
-    CompileOptions options = scheduled.options;
-    options.afterPass = afterPass;
-    return withModule(scheduled, [&](BuiltKernel &built) {
-      return emitStage(*built.module, target, options, stage);
-    });
-  };
-  return lowerTuned(spec, target, findUsableRecord(target), lower);
+template <typename Lower>
+auto Problem::inspect(const Target &target, const PassObserver &afterPass,
+                      const Lower &lower) const {
+  return lowerTuned(spec, target, findUsableRecord(target),
+                    [&](const Spec &scheduled) {
+                      CompileOptions options = scheduled.options;
+                      options.afterPass = afterPass;
+                      return withModule(scheduled, [&](BuiltKernel &built) {
+                        return lower(*built.module, options);
+                      });
+                    });
+}
+
+std::string Problem::emit(const Target &target, std::string_view stage,
+                          const PassObserver &afterPass) const {
+  return inspect(target, afterPass, [&](auto module, const auto &options) {
+    return emitStage(module, target, options, stage);
+  });
 }
 
 std::string Problem::explain(const Target &target) const {
-  auto lower = [&](const Spec &scheduled) {
-    return withModule(scheduled, [&](BuiltKernel &built) {
-      return explainSchedule(*built.module, target, scheduled.options);
-    });
-  };
-  return lowerTuned(spec, target, findUsableRecord(target), lower);
+  return inspect(target, {}, [&](auto module, const auto &options) {
+    return explainSchedule(module, target, options);
+  });
+}
+
+std::pair<KernelInfo, std::unique_ptr<llvm::Module>>
+Problem::translate(const Target &target, llvm::LLVMContext &context,
+                   const PassObserver &afterPass) const {
+  return inspect(target, afterPass, [&](auto module, const auto &options) {
+    return translateKernel(module, target, options, context);
+  });
 }
 
 KernelCache &getKernelCache() {

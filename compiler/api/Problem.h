@@ -57,14 +57,20 @@ public:
   /// before `tiers`.
   KernelCache::Kernel compile(const Target &target, Tiers tiers) const;
 
-  std::string
-  emit(const Target &target, std::string_view stage,
-       std::function<void(std::string_view, std::string_view)> afterPass) const;
+  std::string emit(const Target &target, std::string_view stage,
+                   const PassObserver &afterPass) const;
   std::string explain(const Target &target) const;
+  std::pair<KernelInfo, std::unique_ptr<llvm::Module>>
+  translate(const Target &target, llvm::LLVMContext &context,
+            const PassObserver &afterPass) const;
 
 private:
   /// The same as findRecord, unless records are to be ignored.
   tune::Record findUsableRecord(const Target &target) const;
+  /// Returns `lower(module, options)`, with the schedule that a compile takes.
+  template <typename Lower>
+  auto inspect(const Target &target, const PassObserver &afterPass,
+               const Lower &lower) const;
   KernelCache::Found fetchOrBuild(const Target &target, Tiers tiers) const;
 
   Spec spec;

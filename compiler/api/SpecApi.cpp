@@ -119,14 +119,13 @@ const opsmith_tensor_info *opsmith_spec_output(const opsmith_spec *spec,
 opsmith_status opsmith_emit(const opsmith_spec *spec, const char *target,
                             const char *stage, opsmith_pass_observer observer,
                             void *context, opsmith_text *result) {
+  if (stage && llvm::is_contained(shippedStages, stage))
+    return opsmith_emit_ahead_of_time(&spec, 1, target, stage, observer,
+                                      context, result);
   return produce(result, [&] {
-    decltype(CompileOptions::afterPass) afterPass;
-    if (observer)
-      afterPass = [&](std::string_view pass, std::string_view ir) {
-        observer(context, std::string(pass).c_str(), std::string(ir).c_str());
-      };
     return makeText(problemOf(spec).emit(findEmitTarget(target),
-                                         nonNull(stage, "stage"), afterPass));
+                                         nonNull(stage, "stage"),
+                                         observePasses(observer, context)));
   });
 }
 

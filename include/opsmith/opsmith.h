@@ -129,6 +129,16 @@ opsmith_status opsmith_emit(const opsmith_spec *spec, const char *target,
 opsmith_status opsmith_explain(const opsmith_spec *spec, const char *target,
                                opsmith_text *result);
 
+/** Makes one file for all of `specs`, whose kernels then run without this
+ * library. `stage` is "obj" for an object, "lib" for a shared library, or
+ * "header" for the C header of either. These stages need a `target`, here and
+ * in opsmith_emit. */
+opsmith_status opsmith_emit_ahead_of_time(const opsmith_spec *const *specs,
+                                          size_t count, const char *target,
+                                          const char *stage,
+                                          opsmith_pass_observer observer,
+                                          void *context, opsmith_text *result);
+
 /* Kernels */
 
 /** Compiled code, and the inputs that were bound to it. */

@@ -144,6 +144,17 @@ private:
   TensorList inputList, outputList;
 };
 
+/// The bytes of the stage "obj", "lib" or "header", for all of `specs` at once.
+inline std::string emitAheadOfTime(const std::vector<OpSpec> &specs,
+                                   const std::string &stage,
+                                   const std::string &target) {
+  std::vector<const opsmith_spec *> handles(specs.size());
+  for (size_t i = 0; i < specs.size(); ++i)
+    handles[i] = specs[i].get();
+  return textOf(opsmith_emit_ahead_of_time, handles.data(), handles.size(),
+                target.c_str(), stage.c_str(), nullptr, nullptr);
+}
+
 /// Compiled code, and the inputs that were bound to it.
 class Kernel {
 public:

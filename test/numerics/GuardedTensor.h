@@ -23,6 +23,9 @@ public:
   const reference::View &view() const { return elements; }
   const DLTensor *dlpack() const { return &tensor; }
 
+  /// All memory between the guards.
+  std::span<std::byte> getPages() const { return pages; }
+
   /// `protection` is as for mprotect.
   void protect(int protection);
   /// Whether every byte that belongs to no element is as it started.

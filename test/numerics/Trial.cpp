@@ -3,8 +3,6 @@
 #include "compiler/frontend/Wording.h"
 #include "opsmith/opsmith.hpp"
 #include "reference/Reference.h"
-#include "test/numerics/GuardedTensor.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -17,7 +15,6 @@ namespace opsmith::test {
 namespace {
 
 using Edge = GuardedTensor::Edge;
-using Tensors = std::map<std::string, GuardedTensor>;
 
 /// Prints `description` with each failure, and if the process crashes.
 class Reproducer {
@@ -47,16 +44,9 @@ private:
   testing::ScopedTrace trace;
 };
 
-/// One call of a trial's kernel.
-struct Call {
-  Call(const Trial &trial, Edge edge);
-
-  Tensors inputs, outputs;
-};
-
 } // namespace
 
-static std::string describe(const Trial &trial) {
+std::string describe(const Trial &trial) {
   std::string text = concat("target ", trial.target, ", seed ", trial.seed,
                             ", bound:", trial.bound.empty() ? " nothing" : "");
   for (const std::string &label : trial.bound)
@@ -67,7 +57,7 @@ static std::string describe(const Trial &trial) {
   return text;
 }
 
-static GuardedTensor &allocate(Tensors &tensors,
+static GuardedTensor &allocate(Call::Tensors &tensors,
                                const opsmith_tensor_info &info, Edge edge) {
   std::optional<Integers> strides;
   if (info.strides)
@@ -80,18 +70,25 @@ static GuardedTensor &allocate(Tensors &tensors,
 
 Call::Call(const Trial &trial, Edge edge) {
   OpSpec called = OpSpec::parse(toJson(trial.spec));
-  NamedTensors bound, passed, written;
   for (const opsmith_tensor_info *info : called.inputs()) {
     GuardedTensor &input = allocate(inputs, *info, edge);
     reference::fillRandom(trial.spec, info->name, input.view(), trial.seed);
     if (trial.edit)
       trial.edit(info->name, input.view());
     input.protect(info->has_data ? PROT_READ : PROT_NONE);
-    (std::ranges::count(trial.bound, info->name) ? bound : passed)
-        .emplace_back(info->name, input.dlpack());
   }
   for (const opsmith_tensor_info *info : called.outputs())
-    written.emplace_back(info->name, allocate(outputs, *info, edge).dlpack());
+    allocate(outputs, *info, edge);
+}
+
+Call callKernel(const Trial &trial, Edge edge) {
+  Call call(trial, edge);
+  NamedTensors bound, passed, written;
+  for (const auto &[label, input] : call.inputs)
+    (std::ranges::count(trial.bound, label) ? bound : passed)
+        .emplace_back(label, input.dlpack());
+  for (const auto &[label, output] : call.outputs)
+    written.emplace_back(label, output.dlpack());
 
   Kernel kernel =
       compile(toJson(trial.compiled.value_or(trial.spec)), trial.target);
@@ -99,22 +96,23 @@ Call::Call(const Trial &trial, Edge edge) {
     kernel = kernel.bind(bound);
   // A bound kernel must live on its own copies.
   for (const std::string &label : trial.bound)
-    inputs.at(label).protect(PROT_NONE);
+    call.inputs.at(label).protect(PROT_NONE);
   kernel(passed, written);
-  for (auto &[label, input] : inputs)
-    input.protect(PROT_READ);
+  return call;
 }
 
-static reference::Views viewsOf(const Tensors &tensors) {
+static reference::Views viewsOf(const Call::Tensors &tensors) {
   reference::Views views;
   for (const auto &[label, tensor] : tensors)
     views[label] = tensor.view();
   return views;
 }
 
-static Outcome outcomeOf(const Call &call) {
+Outcome outcomeOf(Call &call) {
+  for (auto &[label, input] : call.inputs)
+    input.protect(PROT_READ);
   Outcome outcome;
-  for (const Tensors *tensors : {&call.inputs, &call.outputs})
+  for (const Call::Tensors *tensors : {&call.inputs, &call.outputs})
     for (const auto &[label, tensor] : *tensors)
       if (tensor.view().dtype->isArithmetic())
         outcome.numbers[label] = reference::readNumbers(tensor.view());
@@ -131,16 +129,21 @@ static Outcome outcomeOf(const Call &call) {
   return outcome;
 }
 
+Outcome checkCall(const Trial &trial, Call &call) {
+  Outcome outcome = outcomeOf(call);
+  for (const reference::Verdict &verdict : reference::check(
+           trial.spec, viewsOf(call.inputs), viewsOf(call.outputs)))
+    EXPECT_TRUE(verdict.passed) << verdict.label << ": " << verdict.summary;
+  return outcome;
+}
+
 std::optional<Outcome> runTrial(const Trial &trial) {
   Reproducer reproducer(describe(trial));
   try {
-    Call call(trial, Edge::Start);
-    for (const reference::Verdict &verdict : reference::check(
-             trial.spec, viewsOf(call.inputs), viewsOf(call.outputs)))
-      EXPECT_TRUE(verdict.passed) << verdict.label << ": " << verdict.summary;
-    Outcome outcome = outcomeOf(call);
-    EXPECT_TRUE(outcome.outputBits ==
-                outcomeOf(Call(trial, Edge::End)).outputBits)
+    Call first = callKernel(trial, Edge::Start),
+         second = callKernel(trial, Edge::End);
+    Outcome outcome = checkCall(trial, first);
+    EXPECT_TRUE(outcome.outputBits == outcomeOf(second).outputBits)
         << "the bits depend on where the tensors lie";
     return outcome;
   } catch (const Error &error) {
@@ -154,7 +157,7 @@ std::string refusalOf(const Trial &trial) {
   std::string message = "accepted";
   for (Edge edge : {Edge::Start, Edge::End}) {
     try {
-      Call call(trial, edge);
+      callKernel(trial, edge);
     } catch (const Error &error) {
       EXPECT_EQ(error.status, OPSMITH_REFUSED) << error.what();
       message = error.what();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reference/Array.h"
+#include "test/numerics/GuardedTensor.h"
 
 #include <functional>
 
@@ -27,6 +28,26 @@ struct Outcome {
   /// Only those of an arithmetic dtype.
   reference::Arrays<double> numbers;
 };
+
+/// The tensors of one call of a trial's kernel, with the inputs filled in.
+struct Call {
+  using Tensors = std::map<std::string, GuardedTensor>;
+
+  Call(const Trial &trial, GuardedTensor::Edge edge);
+
+  Tensors inputs, outputs;
+};
+
+/// Compiles the trial's kernel in this process, and calls it.
+Call callKernel(const Trial &trial, GuardedTensor::Edge edge);
+
+/// Expects that nothing but the outputs' elements was written.
+Outcome outcomeOf(Call &call);
+/// Also expects the outputs to match the reference.
+Outcome checkCall(const Trial &trial, Call &call);
+
+/// What reproduces it.
+std::string describe(const Trial &trial);
 
 /// Runs `trial` with its tensors against the guard page at their start, and
 /// again at their end. Any failure or crash prints what reproduces it. Returns

@@ -1,3 +1,5 @@
+#include "tools/opsmith/Files.h"
+#include "tools/opsmith/Roofline.h"
 #include "tools/opsmith/Specs.h"
 #include "tools/opsmith/Trial.h"
 
@@ -87,7 +89,23 @@ static bool passesCheck(const Trial &trial) {
   return passed;
 }
 
+static void writePlot(const std::vector<Result> &results,
+                      const Options &options) {
+  std::vector<RooflinePoint> points;
+  points.reserve(results.size());
+  for (const Result &result : results)
+    points.push_back({result.name, result.speed});
+  int32_t threads = resultOf<int32_t>(opsmith_get_thread_count);
+  writeFile(
+      options.plotPath,
+      {drawRoofline(points, "Target " + options.target + ", " +
+                                std::to_string(threads) +
+                                (threads == 1 ? " thread" : " threads"))});
+}
+
 Outcome bench(const Options &options) {
+  if (!options.plotPath.empty())
+    checkDistinct(options.specPaths, {options.plotPath});
   std::vector<SourcedSpec> specs = loadSpecs(options);
   // Loading a kernel must not pass for compiling it.
   opsmith_use_disk_cache(false);
@@ -118,6 +136,8 @@ Outcome bench(const Options &options) {
     printJson(results, options);
   else if (results.size() > 1)
     printMean(results);
+  if (!options.plotPath.empty() && !results.empty())
+    writePlot(results, options);
   return outcome;
 }
 

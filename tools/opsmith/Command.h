@@ -22,9 +22,10 @@ struct Options {
   /// Each is TENSOR=VALUE.
   std::vector<std::string> shapes, inputs, outputs;
   std::string target = "cpu", schedule;
-  std::string stage, outputPath, op, cacheAction;
+  std::string stage, outputPath, plotPath, op, cacheAction;
   uint64_t seed = 0;
   double seconds = 0.2, tuneSeconds = 10;
+  bool hasTarget = false; ///< Whether --target was given.
   bool check = false, noCheck = false, unbound = false, json = false,
        printAfterAll = false, stats = false;
 };

@@ -34,8 +34,7 @@ std::string readFile(const std::string &path) {
   return bytes;
 }
 
-/// A device or a pipe is written in place, and cannot be lost.
-static bool isSpecial(const std::string &path) {
+bool isSpecial(const std::string &path) {
   std::error_code unknown;
   return fs::is_other(path, unknown);
 }

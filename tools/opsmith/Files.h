@@ -9,6 +9,9 @@ namespace opsmith::command {
 /// Reads all of a file, or of standard input if `path` is "-".
 std::string readFile(const std::string &path);
 
+/// Whether it is a device or a pipe, which is written in place.
+bool isSpecial(const std::string &path);
+
 /// Writes `parts` in turn. A file that was there is replaced only once they are
 /// all written.
 void writeFile(const std::string &path,

@@ -1,5 +1,4 @@
-// The subcommands that run no kernel.
-#include "tools/opsmith/Files.h"
+// The subcommands that describe specs and ops.
 #include "tools/opsmith/Specs.h"
 #include "tools/opsmith/Trial.h"
 
@@ -9,28 +8,6 @@ namespace opsmith::command {
 
 static void printLines(const std::string &text) {
   std::cout << text << (text.empty() || text.ends_with('\n') ? "" : "\n");
-}
-
-static void printPass(void *, const char *pass, const char *ir) {
-  std::cerr << "// After " << pass << '\n' << ir << '\n';
-}
-
-Outcome compile(const Options &options) {
-  bool toFile = !options.outputPath.empty() && options.outputPath != "-";
-  if (toFile)
-    checkDistinct(options.specPaths, {options.outputPath});
-  std::string emitted;
-  Outcome outcome = forEach(loadSpecs(options), [&](const OpSpec &spec) {
-    emitted += textOf(opsmith_emit, applyShapes(spec, options).get(),
-                      options.target.c_str(), options.stage.c_str(),
-                      options.printAfterAll ? printPass : nullptr, nullptr);
-    return Outcome::Success;
-  });
-  if (!toFile)
-    std::cout << emitted;
-  else if (outcome == Outcome::Success)
-    writeFile(options.outputPath, {emitted});
-  return outcome;
 }
 
 /// A JSON object from each slot to its shape, or to its list of shapes.

@@ -70,10 +70,11 @@ private:
   void addSpecsAndTarget(CLI::App &command) {
     addSpecs(command);
     command
-        .add_option(
-            "--target", options.target,
-            "cpu, x86-64-v2, x86-64-v3, x86-64-v4, cuda, sm_80, sim:sm_80, ...")
-        ->capture_default_str();
+        .add_option("--target", options.target,
+                    "cpu, x86-64-v2, x86-64-v3, x86-64-v4, aarch64, cuda, "
+                    "sm_80, sim:sm_80, ...")
+        ->capture_default_str()
+        ->each([this](const std::string &) { options.hasTarget = true; });
     command.add_option("--schedule", options.schedule,
                        "Use this schedule, as --emit schedule prints it");
   }
@@ -94,12 +95,15 @@ private:
   }
 
   void addCompile() {
-    CLI::App &command = add("compile", compile, "Print a stage of compiling");
+    CLI::App &command =
+        add("compile", compile,
+            "Print a stage of compiling, or write kernels to ship");
     addSpecsAndTarget(command);
     command
-        .add_option(
-            "--emit", options.stage,
-            "ops, forms, schedule, tiled, vector, nvvm, llvm, asm, ptx, cubin")
+        .add_option("--emit", options.stage,
+                    "ops, forms, schedule, tiled, vector, nvvm, llvm, asm, "
+                    "ptx, cubin; ahead of time, obj or lib with a C header "
+                    "beside it, or that header")
         ->type_name("STAGE")
         ->required();
     command.add_option("-o", options.outputPath, "Write here, not to stdout")
@@ -126,6 +130,8 @@ private:
     command.add_flag("--no-check", options.noCheck, "Skip the check");
     command.add_flag("--unbound", options.unbound,
                      "Pass constant inputs in each call");
+    command.add_option("--plot", options.plotPath, "Draw a roofline")
+        ->type_name("FILE.svg");
     command.add_flag("--json", options.json, "Print JSON");
   }
 
