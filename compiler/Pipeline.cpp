@@ -9,6 +9,7 @@
 #include "codegen/gpu/Passes.h"
 #include "compiler/Explain.h"
 #include "compiler/GpuCode.h"
+#include "compiler/ScheduleText.h"
 #include "compiler/schedule/SchedulePass.h"
 #include "runtime/Error.h"
 
@@ -83,15 +84,6 @@ static const Step gpuSteps[] = {
     {codegen::gpu::createNarrowIndices, "vector"},
 };
 
-/// A form prints its schedule without the dialect's name, which parsing needs.
-static std::string withDialectNames(StringRef text) {
-  SmallVector<StringRef> parts;
-  text.split(parts, "schedule<");
-  for (StringRef &part : parts)
-    part.consume_back("#ops.");
-  return llvm::join(parts, "#ops.schedule<");
-}
-
 static std::string print(Operation *op) {
   std::string text;
   llvm::raw_string_ostream stream(text);
@@ -152,8 +144,8 @@ Compilation::Compilation(ModuleOp module, const Target &target,
                     builder.getI64IntegerAttr(*options.workspaceBytes));
   if (options.schedule.empty())
     return;
-  Attribute schedules =
-      parseAttribute(withDialectNames(options.schedule), builder.getContext());
+  Attribute schedules = parseAttribute(prepareScheduleText(options.schedule),
+                                       builder.getContext());
   check(success(bool(schedules)), true);
   kernel->setAttr("ops.schedules", isa<ArrayAttr>(schedules)
                                        ? schedules

@@ -7,6 +7,8 @@
 namespace opsmith::limits {
 
 inline constexpr int64_t specBytes = int64_t(1) << 24;
+inline constexpr int64_t scheduleBytes = int64_t(1) << 16;
+/// Of a spec's JSON, and of its schedule.
 inline constexpr int64_t nesting = 16;
 inline constexpr int64_t numberCharacters = 1024;
 inline constexpr int64_t rank = 32;
