@@ -136,6 +136,14 @@ void BlockCost::countOperand(size_t number) {
     return;
   }
   bool isCopied = placement == Placement::Staged;
+  // Tiles whose windows overlap share nothing, if each one's outgrows the
+  // cache.
+  if (!isOut && !isCopied && bytesOf(operand, panel) > l2 / 2) {
+    double tiles = 1;
+    for (int axis : llvm::seq(problem.rank()))
+      tiles *= double(tilesOf(box[axis], panel[axis]));
+    fetches *= tiles * operand.elements(panel) / operand.elements(box);
+  }
   countFetches(work,
                isOut      ? Reach::Written
                : isCopied ? Reach::Copied
