@@ -2,9 +2,11 @@
 set(package ${CMAKE_CURRENT_BINARY_DIR}/opsmith)
 set(sources __init__.py __main__.py _core.pyi _libraries.py _specs.py py.typed)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/opsmith/)
+set(folders _layers paddle torch)
+list(TRANSFORM folders PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/opsmith/)
 
 file(MAKE_DIRECTORY ${package})
-foreach(source IN LISTS sources CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+foreach(source IN LISTS sources folders CMAKE_RUNTIME_OUTPUT_DIRECTORY)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
@@ -27,6 +29,8 @@ add_custom_target(opsmith-python ALL DEPENDS ${package}/_ops.py opsmith-command)
 # The wheel, which a plain `cmake --install` leaves out.
 set(wheel COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES ${sources} ${package}/_ops.py DESTINATION opsmith ${wheel})
+install(DIRECTORY ${folders} DESTINATION opsmith ${wheel}
+  PATTERN __pycache__ EXCLUDE)
 install(TARGETS _core DESTINATION opsmith ${wheel})
 install(TARGETS opsmith DESTINATION opsmith/lib ${wheel})
 install(TARGETS opsmith-command DESTINATION opsmith/bin ${wheel})

@@ -15,6 +15,7 @@ dependencies:
       - numba~=0.68.1
       - onnx~=1.24.0
       - onnxruntime~=1.32.0
+      - onnxscript~=0.7.2
       - paddlepaddle~=3.3.1
       - pytest~=9.2
       - ruff~=0.17.8

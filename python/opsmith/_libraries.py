@@ -115,8 +115,8 @@ class Autograd(Framework):
         if getter(array) != usual and self.module.is_grad_enabled():
             library = self.module.__name__
             raise Error(
-                f"{name} needs a gradient, but a kernel records none, and this "
-                f"version has no opsmith.{library} layers. Detach it, or call under "
+                f"{name} needs a gradient, but a kernel records none. Use the layers "
+                f"and functions of opsmith.{library}, or detach it, or call under "
                 f"{library}.no_grad()."
             )
 

@@ -1,0 +1,90 @@
+"""Changes the class of a live module, and changes it back.
+
+The object stays, and with it its parameters, its hooks and every reference to it.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from opsmith._layers import Module
+
+#: The start of the name of every attribute that we put on a module.
+PREFIX = "_opsmith_"
+
+
+def remember(module: Module, **values: Any) -> None:
+    """Sets our attributes, past the framework's slow `__setattr__`."""
+    module.__dict__.update({PREFIX + name: value for name, value in values.items()})
+
+
+def extend(module: Module, mixin: type) -> None:
+    """Puts `mixin` ahead of the module's class."""
+    if not isinstance(module, mixin):
+        original, mixins = _recipe(module)
+        remember(module, recipe=(original, (*mixins, mixin)))
+        _assign(module, _combine(original, (*mixins, mixin)))
+
+
+def revert(module: Module) -> None:
+    """Undoes `extend` and `remember`."""
+    original, mixins = _recipe(module)
+    if mixins:
+        _assign(module, original)
+    for name in [name for name in vars(module) if name.startswith(PREFIX)]:
+        del module.__dict__[name]
+
+
+def overrides(module: Module, stock: type, *methods: str) -> bool:
+    """Whether the module's class, or the module itself, replaces one of `methods`."""
+    return any(
+        name in vars(module)
+        or getattr(type(module), name, None) is not getattr(stock, name, None)
+        for name in methods
+    )
+
+
+def original_class(module: Module) -> type:
+    return _recipe(module)[0]
+
+
+def _is_parametrized(module: Module) -> bool:
+    """PyTorch then gives the module a class of its own, which must stay outermost."""
+    return "parametrizations" in vars(module).get("_modules", ())
+
+
+def _recipe(module: Module) -> tuple[type, tuple[type, ...]]:
+    own = type(module).__bases__[0] if _is_parametrized(module) else type(module)
+    # A slice of a Sequential has its class, but not its attributes.
+    default = vars(own).get(PREFIX + "class_recipe", (own, ()))
+    recipe: tuple[type, tuple[type, ...]] = vars(module).get(PREFIX + "recipe", default)
+    return recipe
+
+
+def _assign(module: Module, cls: type) -> None:
+    if _is_parametrized(module):
+        cls = type(type(module).__name__, (cls,), dict(vars(type(module))))
+    object.__setattr__(module, "__class__", cls)
+
+
+@functools.cache
+def _combine(original: type, mixins: tuple[type, ...]) -> type:
+    if len(mixins) == 1 and issubclass(mixins[0], original):
+        return mixins[0]
+
+    # Pickle cannot find this class by its name.
+    def reduce(self: Module, protocol: int) -> tuple[Any, ...]:
+        return (new_module, (original, mixins), *object.__reduce_ex__(self, 2)[2:])
+
+    members = {
+        "__module__": original.__module__,
+        "__reduce_ex__": reduce,
+        PREFIX + "class_recipe": (original, mixins),
+    }
+    return type(original.__name__, (*reversed(mixins), original), members)
+
+
+def new_module(original: type, mixins: tuple[type, ...]) -> Module:
+    """Stored pickles name this function, so its name and arguments must stay."""
+    return object.__new__(_combine(original, mixins))
