@@ -28,7 +28,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description=__doc__,
-        epilog="`bench/run overhead` times small calls and compiles instead, and "
+        epilog="`bench/run overhead` times small calls and compiles instead, "
+        "`bench/run models` times whole models, and "
         "`bench/run chart` draws what --json wrote.",
     )
     add = parser.add_argument

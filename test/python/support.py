@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from textwrap import dedent
 
@@ -37,6 +38,16 @@ def layer_result(x=X, w=W):
     """With the stride equal to the filter's size, each pixel fills its own block."""
     blocks = np.einsum("nchw,coij->nohiwj", x, w)
     return blocks.reshape(len(x), w.shape[1], 2 * x.shape[2], 2 * x.shape[3])
+
+
+@contextmanager
+def no_compiles():
+    import opsmith  # Some scripts import it only after a fork.
+
+    opsmith.wait()
+    before = opsmith.cache_info()["compiles"]
+    yield
+    assert opsmith.cache_info()["compiles"] == before
 
 
 def start(script, **variables):
