@@ -22,7 +22,8 @@ MODELS = ("dcgan", "hifigan", "unet", "segnet", "dbnet")
 MODES = ("frozen", "channels-last", "unfrozen", "training")
 #: Relative L2 errors. A gradient jumps wherever rounding tips a ReLU or a maximum.
 BOUND, GRADIENT_BOUND = 1e-3, 0.1
-WARM_UP_PASSES = 3
+WARM_UP_PASSES = 2
+THREADS = torch.get_num_threads()
 
 #: Runs every input through one model, and returns the results or the gradients.
 Pass = Callable[[], list]
@@ -53,6 +54,9 @@ def passes_for(name: str, mode: str, size: int | None) -> tuple[Pass, Pass] | No
     ours = example.optimize(copy.deepcopy(stock), **options)
     run = train if mode == "training" else infer
     framework = sys.modules["paddle" if is_paddle else "torch"]
+    if is_paddle:
+        # It would take one thread, while our kernels follow PyTorch's pool.
+        framework.base.core.set_num_threads(THREADS)
     return partial(run, framework, stock, inputs), partial(run, framework, ours, inputs)
 
 

@@ -160,6 +160,16 @@ def test_training_follows_stock_and_no_weight_is_stale():
     assert_same(models[1].parameters(), models[0].parameters())
 
 
+def test_overwriting_a_saved_input_is_an_error():
+    for model in twins(conv()):
+        x = X.clone()
+        y = model(x)
+        x.scale_(2)
+        # Paddle turns any error in a PyLayer into an OSError.
+        with pytest.raises((RuntimeError, OSError), match="inplace"):
+            y.sum().backward()
+
+
 @pytest.mark.parametrize("norm", [nn.utils.weight_norm, nn.utils.spectral_norm])
 def test_weight_norms_train_and_freeze(norm):
     stock, layer = norm(conv()), optimize(norm(conv()))
@@ -247,16 +257,12 @@ def test_a_frozen_model_loads_copies_converts_and_restores(stock_calls):
     expected = stock(X)
     stock_calls.clear()
     model.block.set_state_dict(stock.block.state_dict())
-    assert_same([model(X), copy.deepcopy(model)(X)], [expected] * 2)
+    for clone in model, copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
+        assert_same(clone(X), expected)
     assert_same(model.to(dtype="float64")(X.astype("float64")), expected)
     assert stock_calls == []
     kinds = [list(map(type, m.sublayers(True))) for m in (restore(model), stock)]
     assert kinds[0] == kinds[1]
-
-
-def test_a_model_without_weights_pickles():
-    model = optimize(nn.Sequential(nn.MaxUnPool1D(2)).eval(), freeze=True)
-    assert report(pickle.loads(pickle.dumps(model))) == report(model)
 
 
 SECOND_READERS = {

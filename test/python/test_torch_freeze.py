@@ -118,7 +118,7 @@ def test_shared_modules_in_a_sequential():
 def in_place(m, x, flag):
     y = m.norm(m.conv(x))
     F.leaky_relu(y, 0.3, inplace=True)
-    return y
+    return m.block(y)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import numpy as np
 import pytest
 import torch
 from support import finish, no_compiles, start
@@ -75,7 +76,7 @@ def test_unpooling_gives_the_stock_result_and_gradient(dims, batch):
 def test_the_functions_take_the_stock_arguments():
     x, w, b = torch.randn(1, 4, 5, 5), torch.randn(4, 2, 3, 3), torch.randn(4)
     for name, arguments in {
-        "conv2d": ([2], (1, 0), [1, 2], 2),
+        "conv2d": ([2], (np.int64(1), 0), [1, 2], np.int32(2)),
         "conv_transpose2d": (2, [1, 0], 1, 2, (1, 2)),
     }.items():
         actual = on_kernels(getattr(ours.functional, name), x, w, b, *arguments)
@@ -193,7 +194,7 @@ def test_weight_norms_train_and_freeze(norm, is_applied_first):
         assert_same(on_kernels(with_gradients, layer, x), with_gradients(stock, x))
     assert_same(layer.state_dict(), stock.state_dict())
 
-    optimize(layer.eval(), freeze=True)
+    layer = copy.deepcopy(optimize(layer.eval(), freeze=True))
     for tensor in stock.eval().state_dict().values():
         tensor.add_(0.25)
         layer.load_state_dict(stock.state_dict())

@@ -128,7 +128,9 @@ def test_functional_call_uses_the_given_weights(case):
 def test_fake_tensors_give_shapes(case):
     stock, model, x = case
     with FakeTensorMode(allow_non_fake_inputs=True) as mode:
-        assert model(mode.from_tensor(x)).shape == (2, 2, 8, 12)
+        fake = mode.from_tensor(x)
+        assert model(fake).shape == (2, 2, 8, 12)
+    assert model(fake).shape == (2, 2, 8, 12)
     assert_same(model(x), stock(x))
 
 

@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy
+
 from opsmith._layers.kernels import Op, Shape, find_op
 
 
-def per_axis(value: Any, dims: int, kinds: tuple[type, ...] = (int,)) -> Shape | None:
-    """Returns a number for each axis, or None if `value` is of any other form."""
-    values = tuple(value) if isinstance(value, tuple | list) else (value,) * dims
-    is_usual = len(values) == dims and all(type(item) in kinds for item in values)
+def per_axis(value: Any, dims: int, symbol: type = int) -> Shape | None:
+    """Returns an int or a `symbol` for each axis, or None for any other form."""
+    items = value if isinstance(value, tuple | list) else (value,) * dims
+    # NumPy's integers are common among sizes.
+    values = tuple(
+        int(item) if isinstance(item, numpy.integer) else item for item in items
+    )
+    is_usual = len(values) == dims and all(
+        type(item) in (int, symbol) for item in values
+    )
     return values if is_usual else None
 
 

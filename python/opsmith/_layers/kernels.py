@@ -81,7 +81,7 @@ def find_op(name: str, output: str, math: str = "default", **attrs: Any) -> Op:
     return Op(name, output, math, attrs)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=256)
 def _compile(op: Op, described: tuple[tuple[str, Shape, str], ...]) -> opsmith.Kernel:
     inputs = {slot: {"shape": shape, "dtype": kind} for slot, shape, kind in described}
     return opsmith.compile(op.spec | {"inputs": inputs})

@@ -87,6 +87,9 @@ class Framework(ABC):
             self._freeze(model, recorder)
         training = {layer for layer in swaps if layer.training}
         with self._trial(model):
+            for layer in swaps:
+                if freeze and isinstance(layer, ConvolutionLayer):
+                    layer._packs()
             if example_inputs is not None:
                 self._run_example(model, example_inputs)
             for layer in swaps if dynamic else ():

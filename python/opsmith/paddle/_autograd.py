@@ -32,6 +32,21 @@ def _launch(op: Op, sizing: Sizing, *tensors: Tensor | None) -> Tensor:
     return result
 
 
+def _save(ctx: Any, *tensors: Tensor) -> None:
+    ctx.save_for_backward(*tensors)
+    ctx.versions = [tensor.inplace_version for tensor in tensors]
+
+
+def _saved(ctx: Any) -> Sequence[Tensor]:
+    """Makes the check that Paddle makes for its own ops, but not for a PyLayer."""
+    tensors: Sequence[Tensor] = ctx.saved_tensor()
+    if [tensor.inplace_version for tensor in tensors] != ctx.versions:
+        raise RuntimeError(
+            "a tensor that a gradient needs has been modified by an inplace operation"
+        )
+    return tensors
+
+
 def product(
     ops: Sequence[Op],
     sizing: Sizing,
@@ -75,7 +90,7 @@ class _Product(PyLayer):
         ops, sizing, position = ctx.settings = settings
         _, *tensors = anchored
         ctx.needed = [not tensor.stop_gradient for tensor in tensors]
-        ctx.save_for_backward(*tensors)
+        _save(ctx, *tensors)
         return _launch(ops[position], sizing, *tensors)
 
     @staticmethod
@@ -86,7 +101,7 @@ class _Product(PyLayer):
             third = None if wanted == OUTPUT else dy
             return product(ops, sizing, wanted, x, weight, third)
 
-        tensors = (*ctx.saved_tensor(), None)[:3]
+        tensors = (*_saved(ctx), None)[:3]
         gradients = differentiate(without_bias, position, tensors, gradient, ctx.needed)
         if position == OUTPUT and ctx.needed[2:] == [True]:
             is_last = ops[OUTPUT].attrs["data_format"] == "NHWC"
@@ -109,12 +124,12 @@ class _Unpool(PyLayer):
         ctx: Any, window: Any, sizing: Any, x: Tensor, indices: Tensor
     ) -> Tensor:
         ctx.run = partial(_launch, window.op(x.shape, "X@GRAD"), sizing)
-        ctx.save_for_backward(indices)
+        _save(ctx, indices)
         return unpool(window, sizing, x, indices)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> Any:
-        (indices,) = ctx.saved_tensor()
+        (indices,) = _saved(ctx)
         if not needs_gradient(dy):
             return ctx.run(paddle.empty(indices.shape, dy.dtype), indices, dy), None
         gathered = paddle.take_along_axis(dy.flatten(2), indices.flatten(2), 2)

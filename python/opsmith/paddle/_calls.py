@@ -94,7 +94,7 @@ def _find_ops(*fields: Any) -> tuple[Op, ...] | None:
     attrs: dict[str, Any] = {
         name: per_axis(value, call.dims) for name, value in sizes.items()
     }
-    if None in attrs.values() or len(attrs) == 4 or type(call.groups) is not int:
+    if None in attrs.values() or len(attrs) == 4 or not per_axis((call.groups,), 1):
         return None
     attrs |= {"paddings": tuple(pads), "padding_algorithm": algorithm}
     return tuple(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle import Tensor
+from paddle.utils.decorator_utils import param_one_alias
 
 from opsmith import shapes
 from opsmith._layers.kernels import dtype_name
@@ -31,6 +32,7 @@ Size = int | Sequence[int]
 Padding = Size | str | Sequence[Sequence[int]]
 
 
+@param_one_alias(["x", "input"])
 def conv1d(
     x: Tensor,
     weight: Tensor,
@@ -46,6 +48,7 @@ def conv1d(
     return convolve(x, weight, bias, call)[0]
 
 
+@param_one_alias(["x", "input"])
 def conv2d(
     x: Tensor,
     weight: Tensor,
@@ -61,6 +64,7 @@ def conv2d(
     return convolve(x, weight, bias, call)[0]
 
 
+@param_one_alias(["x", "input"])
 def conv3d(
     x: Tensor,
     weight: Tensor,
@@ -130,6 +134,7 @@ def conv3d_transpose(
     return convolve(x, weight, bias, call)[0]
 
 
+@param_one_alias(["x", "input"])
 def max_unpool1d(
     x: Tensor,
     indices: Tensor,
@@ -144,6 +149,7 @@ def max_unpool1d(
     return unpool(x, indices, call)[0]
 
 
+@param_one_alias(["x", "input"])
 def max_unpool2d(
     x: Tensor,
     indices: Tensor,
@@ -158,6 +164,7 @@ def max_unpool2d(
     return unpool(x, indices, call)[0]
 
 
+@param_one_alias(["x", "input"])
 def max_unpool3d(
     x: Tensor,
     indices: Tensor,

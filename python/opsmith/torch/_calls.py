@@ -41,7 +41,7 @@ class Convolution(NamedTuple):
 
 def _per_axis(value: Any, dims: int) -> tuple[int, ...] | None:
     is_single = isinstance(value, tuple | list) and len(value) == 1
-    return per_axis(value[0] if is_single else value, dims, (int, torch.SymInt))
+    return per_axis(value[0] if is_single else value, dims, torch.SymInt)
 
 
 def _read_geometry(call: Convolution) -> Geometry | None:
@@ -50,13 +50,14 @@ def _read_geometry(call: Convolution) -> Geometry | None:
         _per_axis(value, call.dims)
         for value in (call.stride, padding, call.dilation, call.output_padding)
     )
-    if not (stride and pads and dilation and extra and type(call.groups) is int):
+    groups = per_axis((call.groups,), 1)
+    if not (stride and pads and dilation and extra and groups):
         return None
     if isinstance(call.padding, str):
         words = ("valid", "same") if all(s == 1 for s in stride) else ("valid",)
         if call.transposed or call.padding not in words:
             return None
-    return Geometry(stride, pads, dilation, call.transposed, extra, call.groups)
+    return Geometry(stride, pads, dilation, call.transposed, extra, groups[0])
 
 
 _recall_geometry = functools.lru_cache(1024)(_read_geometry)
@@ -127,7 +128,7 @@ def _try_convolution(
     x, geometry = lowered
 
     y: Tensor
-    if _rules.is_observed():
+    if _rules.is_observed(x, weight, bias):
         y = _custom_ops.convolution(x, weight, bias, *geometry, dynamic)
     elif not (x.numel() and weight.numel()):
         return EMPTY
@@ -198,7 +199,7 @@ def _try_unpool(
     ):
         return reason
     least = _rules.MIN_MOVES_WITH_GRADIENT if _needs_gradient(x) else _rules.MIN_MOVES
-    if not (dynamic or _rules.is_observed()) and x.numel() < least:
+    if not (dynamic or _rules.is_observed(x)) and x.numel() < least:
         return TOO_SMALL
     if reason := window_obstacle(dims, *settings[:2]):
         return reason
@@ -228,7 +229,7 @@ def _unpool_planes(
 ) -> Tensor | str:
     if x.stride(1) < x.stride(-1):
         return "the input was channels-last, but the kernel works plane by plane"
-    if not _rules.is_observed():
+    if not _rules.is_observed(x, indices):
         if not (x.numel() and all(window.output_size)):
             return EMPTY
         if dynamic and not window.has_usual_size(x.shape):

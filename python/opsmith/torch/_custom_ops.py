@@ -130,9 +130,8 @@ def _may_skip_dispatch(gradient: Tensor) -> bool:
     """Whether nothing records, watches or batches this backward pass."""
     return torch._C._has_storage(gradient) and not (
         torch.is_grad_enabled()
-        or _rules.is_observed()
+        or _rules.is_observed(gradient)
         or _rules.mode_obstacle()
-        or type(gradient) is not Tensor
     )
 
 

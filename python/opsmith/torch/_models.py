@@ -54,7 +54,8 @@ class PromiseScope(Scriptable):
         with promises.Scope() as scope:
             result = super().__call__(*args, **kwargs)
         for promise in scope.survivors():
-            promise.become_value()
+            if type(promise) is Promise:
+                promise.become(promise.resolve())
         return result
 
 
@@ -122,7 +123,11 @@ class _PyTorch(Framework):
 
     @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
+        with (
+            torch.random.fork_rng(devices=[]),
+            torch.inference_mode(False),
+            torch.no_grad(),
+        ):
             yield
 
     def copy_input(self, value: Any) -> Any:

@@ -26,9 +26,8 @@ class Scriptable(nn.Module):
         twin = copy.copy(self)
         vars(twin)["_modules"] = dict(self._modules)
         classes.revert(twin)
-        if isinstance(twin, Layer):
-            stock_class = next(c for c in LAYER_CLASSES if isinstance(twin, c))
-            twin.__class__ = stock_class
+        if type(twin) in LAYER_CLASSES.values():
+            twin.__class__ = type(twin).__bases__[1]
         return twin
 
 
@@ -58,8 +57,7 @@ class _Convolution(ConvolutionLayer, Scriptable):
 
     def _can_run_packed(self, x: Tensor) -> bool:
         return not (
-            _rules.is_observed()
-            or type(x) not in _rules.PLAIN_TYPES
+            _rules.is_observed(x)
             or _rules.tensor_obstacle(x)
             or _rules.dtype_obstacle(x, self.transposed)
             or _rules.mode_obstacle()
@@ -75,7 +73,11 @@ class _Convolution(ConvolutionLayer, Scriptable):
         # A batch norm would take the channels of an unbatched result for a batch.
         is_unbatched = x.ndim == call.dims + 1 and not (chain and chain[0].is_norm)
         lowered = _calls.lower(x.unsqueeze(0) if is_unbatched else x, weight, call)
-        if lowered is None or _rules.tensor_obstacle(weight):
+        if (
+            lowered is None
+            or _rules.is_observed(weight)
+            or _rules.tensor_obstacle(weight)
+        ):
             return None
         x, geometry = lowered
         last = _kernels.is_channels_last(x) or _kernels.is_channels_last(weight)
@@ -116,7 +118,8 @@ class _Convolution(ConvolutionLayer, Scriptable):
             self._warm_up_packed(x)
             return
         with torch.set_grad_enabled(with_gradients):
-            operands = x.requires_grad_(), weight.requires_grad_()
+            weight = weight.clone().requires_grad_()
+            operands = x.requires_grad_(), weight
             x, call = self._prepare(x)
             y, _ = _calls.convolve(x, weight, bias, call, dynamic=True)
             if with_gradients:

@@ -56,8 +56,7 @@ class Promise(Tensor):
             step = first.claim.next_step()
             if step and not step.is_norm and step.activation == activation:
                 result = first.claim.advance()
-                first.value = result if is_in_place else None
-                return result
+                return first.become(result) if is_in_place else result
         return cls.__torch_dispatch__(func, types, args, kwargs)
 
     @classmethod
@@ -91,12 +90,12 @@ class Promise(Tensor):
         assert self.value is not None
         return self.value
 
-    def become_value(self) -> None:
-        """Turns this very object into a plain tensor, since it has left the model."""
-        value = self.resolve().detach()
+    def become(self, value: Tensor) -> Tensor:
+        """Turns this very object into a plain tensor."""
         vars(self).clear()
         self.__class__ = Tensor  # type: ignore[assignment]
-        torch._C._swap_tensor_impl(self, value)
+        torch._C._swap_tensor_impl(self, value.detach())
+        return self
 
 
 class InputOverwrittenError(RuntimeError):

@@ -10,8 +10,8 @@ from torch.autograd import forward_ad
 
 from opsmith._layers.kernels import Sizing, dtype_name
 
-PLAIN_TYPES = (Tensor, torch.nn.Parameter)
-_TRACED_TYPES = (*PLAIN_TYPES, FakeTensor, FunctionalTensor)
+_PLAIN_TYPES = {Tensor, torch.nn.Parameter, type(None)}
+_KNOWN_TYPES = (Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 _DTYPES = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
 # Below these sizes the Python around a kernel costs more than the kernel saves.
@@ -45,7 +45,7 @@ def allow_gpu(allowed: bool = True) -> None:
 
 
 def tensor_obstacle(tensor: Tensor) -> str | None:
-    if type(tensor) not in _TRACED_TYPES:
+    if type(tensor) not in _KNOWN_TYPES:
         return f"a tensor is a {type(tensor).__name__}"
     if not tensor.is_cpu and not (tensor.is_cuda and _is_gpu_allowed):
         hint = ", and allow_gpu has not been called" if tensor.is_cuda else ""
@@ -79,9 +79,11 @@ def _is_exporting_to_onnx() -> bool:
     return torch.onnx.is_in_onnx_export()
 
 
-def is_observed() -> bool:
+def is_observed(*tensors: Tensor | None) -> bool:
     """Whether something must see each op, so that none may skip the dispatcher."""
-    return torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0
+    if torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack():
+        return True
+    return not _PLAIN_TYPES.issuperset(map(type, tensors))
 
 
 def sizing_for(dynamic: bool) -> Sizing:
