@@ -43,7 +43,7 @@ struct KernelCode {
   KernelInfo info;
   ShapesEntry shapes = nullptr;
   /// Reads neither the open extents nor other buffers.
- TasksEntry pack = nullptr;
+  TasksEntry pack = nullptr;
   TasksEntry run = nullptr;
   int64_t bytes = 0;
   std::shared_ptr<void> memory; ///< Keeps the code mapped.

@@ -144,7 +144,9 @@ static void transform(Form &form, const codegen::WindowRoles &roles,
   Axis &channels = form.axes[roles.windowChannel];
   cutAtRandom(channels, 7, dice);
   channels.registers = dice.between(1, 5);
-  form.packed = dice.oneIn(2) && llvm::all_of(form.axes, [](const Axis &axis) { return axis.extent.isConstant(); });
+  form.packed = dice.oneIn(2) && llvm::all_of(form.axes, [](const Axis &axis) {
+                  return axis.extent.isConstant();
+                });
   for (auto [number, axis] : llvm::enumerate(form.axes)) {
     if (!axis.toomCook && (axis.name == "n" || !axis.extent.isConstant()))
       cutAtRandom(axis, 1, dice);
