@@ -57,3 +57,4 @@ opsmith_tablegen(opsmith_codegen Passes.td Passes.h.inc -gen-pass-decls -name Op
 opsmith_tablegen(opsmith_codegen gpu/Passes.td GpuPasses.h.inc -gen-pass-decls -name Gpu)
 
 add_subdirectory(gpu/simulator)
+add_subdirectory(x86)

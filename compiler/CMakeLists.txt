@@ -4,7 +4,8 @@ add_subdirectory(schedule)
 add_library(opsmith_pipeline STATIC
   Context.cpp Explain.cpp GpuCode.cpp Load.cpp Pipeline.cpp Target.cpp)
 target_sources(opsmith_pipeline PRIVATE ScheduleText.cpp Tool.cpp)
-target_link_libraries(opsmith_pipeline PUBLIC opsmith_schedule opsmith_runtime)
+target_link_libraries(opsmith_pipeline PUBLIC opsmith_schedule opsmith_runtime
+                                              opsmith_x86)
 target_precompile_headers(opsmith_pipeline REUSE_FROM opsmith_dialect)
 
 add_subdirectory(frontend)

@@ -7,6 +7,7 @@
 #include "codegen/Workspace.h"
 #include "codegen/gpu/Functions.h"
 #include "codegen/gpu/Passes.h"
+#include "codegen/x86/Emit.h"
 #include "compiler/Explain.h"
 #include "compiler/GpuCode.h"
 #include "compiler/ScheduleText.h"
@@ -104,6 +105,7 @@ public:
   void convertToLlvm();
   std::unique_ptr<llvm::Module> translate(llvm::LLVMContext &context);
   std::string emit(codegen::CodeFormat format);
+  std::string emitQuickly();
 
 private:
   void check(LogicalResult result, bool blamesSchedule = false) const;
@@ -229,6 +231,13 @@ std::string Compilation::emit(codegen::CodeFormat format) {
                            target.features, format);
 }
 
+std::string Compilation::emitQuickly() {
+  FailureOr<std::string> object =
+      codegen::x86::emitObject(module, codegen::x86::Isa(target.vectorBytes));
+  check(object);
+  return std::move(*object);
+}
+
 static KernelInfo infoOf(ModuleOp module) {
   auto kernel = module->getAttrOfType<ops::KernelAttr>("ops.kernel");
   KernelInfo info{kernel.getBuffers(), kernel.getResults(),
@@ -240,13 +249,19 @@ static KernelInfo infoOf(ModuleOp module) {
   return info;
 }
 
-bool hasQuickTier(const Target & /*target*/) { return false; }
+bool hasQuickTier(const Target &target) {
+  return StringRef(target.triple).starts_with("x86_64") &&
+         target.vectorBytes >= int(codegen::x86::Isa::Avx2) && target.hasFma &&
+         target.hasHalfConversion;
+}
 
 KernelImage compileKernel(ModuleOp module, const Target &target,
                           const CompileOptions &options) {
   Compilation compilation(module, target, options);
   compilation.runThrough("vector");
   KernelInfo info = infoOf(module);
+  if (options.tier == Tier::Quick && hasQuickTier(target))
+    return {std::move(info), compilation.emitQuickly()};
   return {std::move(info), compilation.emit(codegen::CodeFormat::Object)};
 }
 
@@ -265,6 +280,8 @@ std::string emitStage(ModuleOp module, const Target &target,
     stages.append({"nvvm", "llvm", "ptx", "cubin"});
   else
     stages.append({"candidates", "llvm", "asm"});
+  if (hasQuickTier(target))
+    stages.push_back("quick");
   if (!llvm::is_contained(stages, StringRef(stage))) {
     if (!target.isGpu)
       llvm::append_range(stages, shippedStages);
@@ -279,6 +296,8 @@ std::string emitStage(ModuleOp module, const Target &target,
         module.lookupSymbol<func::FuncOp>("kernel"));
   if (stage == "ops" || compilation.runThrough(stage))
     return print(module);
+  if (stage == "quick")
+    return compilation.emitQuickly();
   if (stage == "cubin")
     return assemblePtx(compilation.emit(codegen::CodeFormat::Assembly), target);
   if (stage != "nvvm")

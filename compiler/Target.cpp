@@ -1,5 +1,6 @@
 #include "compiler/Target.h"
 
+#include "codegen/x86/Xbyak.h"
 #include "runtime/Error.h"
 #include "runtime/cuda/Device.h"
 
@@ -7,8 +8,6 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/X86TargetParser.h"
-
-#include <xbyak/xbyak_util.h>
 
 #include <algorithm>
 #include <thread>

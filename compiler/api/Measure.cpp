@@ -1,13 +1,14 @@
 #include "compiler/api/Measure.h"
 
+#include "codegen/x86/Xbyak.h"
 #include "runtime/Memory.h"
 #include "runtime/Threads.h"
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <stdexcept>
 #include <vector>
-#include <xbyak/xbyak.h>
 
 namespace opsmith {
 
@@ -81,6 +82,8 @@ public:
       : CodeGenerator(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::DontSetProtectRWE),
         target(target), isDouble(dtype.bytes == 8),
         isDot(dtype.kind == DType::Kind::Bfloat && target.hasBf16Dot) {
+    if (!getCode())
+      throw std::bad_alloc();
     for (int index = 0; index <= chains; ++index)
       clear(getRegister(index));
     Xbyak::Label round;
@@ -92,7 +95,8 @@ public:
     if (target.hasFma)
       vzeroupper();
     ret();
-    setProtectModeRE();
+    if (!setProtectModeRE())
+      throw std::runtime_error("cannot make the peak's probe executable");
   }
 
   void run(int64_t rounds) const { getCode<void (*)(int64_t)>()(rounds); }

@@ -81,7 +81,7 @@ Call::Call(const Trial &trial, Edge edge) {
     allocate(outputs, *info, edge);
 }
 
-Call callKernel(const Trial &trial, Edge edge) {
+Call callKernel(const Trial &trial, Edge edge, Tier tier) {
   Call call(trial, edge);
   NamedTensors bound, passed, written;
   for (const auto &[label, input] : call.inputs)
@@ -91,7 +91,8 @@ Call callKernel(const Trial &trial, Edge edge) {
     written.emplace_back(label, output.dlpack());
 
   Kernel kernel =
-      compile(toJson(trial.compiled.value_or(trial.spec)), trial.target);
+      compile(toJson(trial.compiled.value_or(trial.spec)), trial.target,
+              tier == Tier::Quick ? OPSMITH_COMPILE_QUICK_ONLY : 0);
   if (!bound.empty())
     kernel = kernel.bind(bound);
   // A bound kernel must live on its own copies.
@@ -137,14 +138,26 @@ Outcome checkCall(const Trial &trial, Call &call) {
   return outcome;
 }
 
+/// The calls to make beside the first, which is LLVM's at the start's edge.
+static std::vector<std::pair<Edge, Tier>> listRepeats(const Trial &trial) {
+  if (!hasQuickTier(findTarget(trial.target)))
+    return {{Edge::End, Tier::Llvm}};
+  return {{Edge::End, Tier::Llvm},
+          {Edge::Start, Tier::Quick},
+          {Edge::End, Tier::Quick}};
+}
+
 std::optional<Outcome> runTrial(const Trial &trial) {
   Reproducer reproducer(describe(trial));
   try {
-    Call first = callKernel(trial, Edge::Start),
-         second = callKernel(trial, Edge::End);
+    Call first = callKernel(trial, Edge::Start);
     Outcome outcome = checkCall(trial, first);
-    EXPECT_TRUE(outcome.outputBits == outcomeOf(second).outputBits)
-        << "the bits depend on where the tensors lie";
+    for (auto [edge, tier] : listRepeats(trial)) {
+      Call again = callKernel(trial, edge, tier);
+      EXPECT_TRUE(outcome.outputBits == outcomeOf(again).outputBits)
+          << "the bits depend on "
+          << (tier == Tier::Quick ? "the tier" : "where the tensors lie");
+    }
     return outcome;
   } catch (const Error &error) {
     ADD_FAILURE() << error.what();
@@ -154,15 +167,18 @@ std::optional<Outcome> runTrial(const Trial &trial) {
 
 std::string refusalOf(const Trial &trial) {
   Reproducer reproducer(describe(trial));
-  std::string message = "accepted";
-  for (Edge edge : {Edge::Start, Edge::End}) {
+  auto refusalAt = [&](Edge edge, Tier tier) -> std::string {
     try {
-      callKernel(trial, edge);
+      callKernel(trial, edge, tier);
+      return "accepted";
     } catch (const Error &error) {
       EXPECT_EQ(error.status, OPSMITH_REFUSED) << error.what();
-      message = error.what();
+      return error.what();
     }
-  }
+  };
+  std::string message = refusalAt(Edge::Start, Tier::Llvm);
+  for (auto [edge, tier] : listRepeats(trial))
+    EXPECT_EQ(refusalAt(edge, tier), message);
   return message;
 }
 

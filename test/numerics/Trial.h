@@ -2,6 +2,7 @@
 // the reference.
 #pragma once
 
+#include "compiler/Pipeline.h"
 #include "reference/Array.h"
 #include "test/numerics/GuardedTensor.h"
 
@@ -39,7 +40,8 @@ struct Call {
 };
 
 /// Compiles the trial's kernel in this process, and calls it.
-Call callKernel(const Trial &trial, GuardedTensor::Edge edge);
+Call callKernel(const Trial &trial, GuardedTensor::Edge edge,
+                Tier tier = Tier::Llvm);
 
 /// Expects that nothing but the outputs' elements was written.
 Outcome outcomeOf(Call &call);
@@ -50,8 +52,8 @@ Outcome checkCall(const Trial &trial, Call &call);
 std::string describe(const Trial &trial);
 
 /// Runs `trial` with its tensors against the guard page at their start, and
-/// again at their end. Any failure or crash prints what reproduces it. Returns
-/// nothing if the library reported an error.
+/// again at their end, in each tier. Any failure or crash prints what
+/// reproduces it. Returns nothing if the library reported an error.
 std::optional<Outcome> runTrial(const Trial &trial);
 
 /// The message with which the call is refused, or "accepted".

@@ -100,10 +100,11 @@ private:
             "Print a stage of compiling, or write kernels to ship");
     addSpecsAndTarget(command);
     command
-        .add_option("--emit", options.stage,
-                    "ops, forms, schedule, tiled, vector, nvvm, llvm, asm, "
-                    "ptx, cubin; ahead of time, obj or lib with a C header "
-                    "beside it, or that header")
+        .add_option(
+            "--emit", options.stage,
+            "ops, forms, schedule, tiled, vector, nvvm, llvm, asm, "
+            "quick, ptx, cubin; ahead of time, obj or lib with a C header "
+            "beside it, or that header")
         ->type_name("STAGE")
         ->required();
     command.add_option("-o", options.outputPath, "Write here, not to stdout")
