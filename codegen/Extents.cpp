@@ -51,6 +51,9 @@ Polynomial Polynomial::operator*(const Polynomial &other) const {
   Polynomial product(0);
   for (const auto &[left, leftFactor] : factors)
     for (const auto &[right, rightFactor] : other.factors) {
+      // Kept, the zeros would double the terms with each extent in a product.
+      if (leftFactor == 0 || rightFactor == 0)
+        continue;
       SmallVector<const void *, 4> values;
       std::ranges::merge(left, right, std::back_inserter(values));
       product.factors[values] += leftFactor * rightFactor;
