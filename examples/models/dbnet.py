@@ -1,5 +1,6 @@
 """The head of DBNet, in Paddle, which finds text in the features of a picture."""
 
+import numpy as np  # Under conda it must come before Paddle: see docs/paddle.md.
 import paddle
 from paddle import nn
 
@@ -32,7 +33,8 @@ def build(layout="NCHW"):
 
 def inputs(size=160):
     """Returns the input of each call: the features of a picture four times `size`."""
-    return [paddle.randn([1, WIDTH, size, size])]
+    features = np.random.default_rng(0).standard_normal((1, WIDTH, size, size))
+    return [paddle.to_tensor(features, "float32")]
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 import sys
 
 import pytest
-
-# Under conda, Paddle's OpenMP library deadlocks with PyTorch's if it is loaded first.
 import torch
 from support import ROOT
 
