@@ -5,6 +5,7 @@
 #include <exception>
 #include <fstream>
 #include <mutex>
+#include <optional>
 #include <pthread.h>
 #include <sstream>
 #include <stdexcept>
@@ -50,26 +51,36 @@ static bool wasForked() {
   return flags & forkedWithoutExec;
 }
 
+/// The host's OpenMP library, if it has one. Paddle keeps Intel's out of the
+/// global scope, and LLVM's would deadlock if it were loaded beside that.
+static std::optional<void *> findLoadedLibrary() {
+  if (dlsym(RTLD_DEFAULT, "GOMP_parallel"))
+    return RTLD_DEFAULT;
+  for (const char *name :
+       {"libiomp5.so", "libgomp.so.1", "libomp.so", "libomp.so.5"})
+    if (void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD))
+      return library;
+  return std::nullopt;
+}
+
 [[gnu::constructor]] static void watchForForks() {
   // The host may have used its pool and forked before it loaded this library.
-  isForkedChild = (dlsym(RTLD_DEFAULT, "GOMP_parallel") ||
-                   dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD)) &&
-                  wasForked();
+  isForkedChild = findLoadedLibrary() && wasForked();
   pthread_atfork(nullptr, nullptr, [] { isForkedChild = true; });
 }
 
 static OpenMp findOpenMp() {
-  void *library = RTLD_DEFAULT;
-  if (!dlsym(library, "GOMP_parallel")) {
+  std::optional<void *> library = findLoadedLibrary();
+  if (!library) {
     library = dlopen("libgomp.so.1", RTLD_NOW);
-    if (!library)
+    if (!*library)
       throw std::runtime_error(
           std::string("threads need GNU OpenMP (libgomp1 on Debian): ") +
           dlerror());
   }
   OpenMp openMp{};
   auto find = [&]<typename Function>(Function &function, const char *name) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
+    function = reinterpret_cast<Function>(dlsym(*library, name));
     if (!function)
       throw std::runtime_error(std::string("the OpenMP library lacks ") + name);
   };

@@ -50,3 +50,18 @@ SCRIPT = """
 )
 def test_they_work_together_and_no_thread_is_added(order):
     run(SCRIPT, ORDER=order, OMP_NUM_THREADS=2)
+
+
+def test_paddle_alone_lends_its_pool():
+    run(
+        """
+        import paddle, opsmith
+        maps = Path("/proc/self/maps")
+        before = set(maps.read_text().split())
+        x = integers(8, 3, 64, 64)
+        y = opsmith.conv2d_transpose(*map(paddle.to_tensor, (x, W)), strides=2)
+        assert (y.numpy() == layer_result(x)).all()
+        assert not [n for n in set(maps.read_text().split()) - before if "omp." in n]
+        """,
+        OMP_NUM_THREADS=2,
+    )
