@@ -26,6 +26,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(-fuse-ld=lld LINKER:--gc-sections)
 
+include(cmake/Sanitize.cmake)
 include(cmake/Mlir.cmake)
 
 add_subdirectory(dialect)

@@ -21,3 +21,6 @@ add_subdirectory(tune)
 add_subdirectory(pipeline)
 add_subdirectory(cuda)
 add_subdirectory(lit)
+
+add_subdirectory(threads EXCLUDE_FROM_ALL)
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -9,6 +9,7 @@
 #include "compiler/aot/X86Features.h"
 #include "compiler/api/Checks.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"

@@ -21,5 +21,6 @@ set_property(SOURCE SpecApi.cpp PROPERTY
 # Threads keep workspaces whose destructors lie here, so it is never unloaded.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/opsmith.map)
 target_link_options(opsmith PRIVATE
-  LINKER:--version-script=${exports},--no-undefined,-z,nodelete)
+  LINKER:--version-script=${exports},-z,nodelete
+  $<$<NOT:$<CONFIG:Sanitize>>:LINKER:--no-undefined>)
 set_target_properties(opsmith PROPERTIES LINK_DEPENDS ${exports})

@@ -1,8 +1,11 @@
+# Apart from the command, so that a fuzzer can link it.
+add_library(opsmith_command_files STATIC Files.cpp Npy.cpp Tensor.cpp)
+target_include_directories(opsmith_command_files PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(opsmith_command_files PUBLIC opsmith)
+
 add_executable(opsmith-command
-  Bench.cpp Files.cpp Inspect.cpp Main.cpp Npy.cpp Run.cpp Specs.cpp Tensor.cpp
-  Trial.cpp)
-target_sources(opsmith-command PRIVATE Cache.cpp Compile.cpp Roofline.cpp Tune.cpp)
+  Bench.cpp Cache.cpp Compile.cpp Inspect.cpp Main.cpp Roofline.cpp Run.cpp
+  Specs.cpp Trial.cpp Tune.cpp)
 add_executable(opsmith::command ALIAS opsmith-command)
 set_target_properties(opsmith-command PROPERTIES OUTPUT_NAME opsmith)
-target_include_directories(opsmith-command PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(opsmith-command PRIVATE opsmith)
+target_link_libraries(opsmith-command PRIVATE opsmith_command_files)
