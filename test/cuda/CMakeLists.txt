@@ -13,3 +13,6 @@ find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include)
 if(CUDA_HEADERS)
   target_include_directories(cuda-test SYSTEM PRIVATE ${CUDA_HEADERS})
 endif()
+
+# The mock keeps its memory and its modules for good.
+set_tests_properties(cuda PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
