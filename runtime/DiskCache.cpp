@@ -148,7 +148,11 @@ void DiskCache::store(const std::string &key, const KernelImage &image,
       folder.publish(name, entry, PrivateFolder::Sync::No);
       logEvent("disk_write", "file=" + name, label);
     }
-    if (addToTally(folder, std::ssize(entry), IfMissing::Fail))
+    bool isInBounds = false;
+    tryOrLog("disk_untallied", label, [&] {
+      isInBounds = addToTally(folder, std::ssize(entry), IfMissing::Fail);
+    });
+    if (isInBounds)
       return;
     // Without a tally every writer lists the folder, so none is missed
     // meanwhile, nor if this one is killed.

@@ -230,7 +230,12 @@ TEST_F(Disk, ListsItsEntriesOnlyWhenTheTallyIsFullOrLost) {
 
   smuggle();
   fs::remove(kernels / "tally");
-  small.store("last", imageOf("last"));
+  small.store("lost", imageOf(""));
+  EXPECT_FALSE(fs::exists(fileOf("stray")));
+
+  smuggle();
+  fs::permissions(kernels / "tally", fs::perms::all);
+  small.store("untrusted", imageOf(""));
   EXPECT_FALSE(fs::exists(fileOf("stray")));
 }
 
