@@ -113,7 +113,8 @@ const int64_t *Variant::planFor(const Words &open, Words &storage) const {
 }
 
 const int64_t *Variant::getPlan(Tensors inputs, Words &storage) const {
-  return planFor(openValuesOf(inputs), storage);
+  return fixedPlan.empty() ? planFor(openValuesOf(inputs), storage)
+                           : fixedPlan.data();
 }
 
 void Variant::run(Tensors inputs, Tensors outputs, const GpuCall &call) const {

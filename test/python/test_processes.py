@@ -17,7 +17,8 @@ FORKING = """
     def use_layer(width):
         import opsmith
         x = integers(8, 3, 64, width)
-        assert (opsmith.conv2d_transpose(x, W, strides=2) == layer_result(x)).all()
+        y = opsmith.compile(layer_spec(x.shape))(Input=x, Filter=W)["Output"]
+        assert (y == layer_result(x)).all()
 
     def in_child(work):
         if (child := os.fork()) == 0:
