@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <exception>
 #include <fstream>
+#include <link.h>
 #include <mutex>
 #include <optional>
 #include <pthread.h>
@@ -51,14 +52,31 @@ static bool wasForked() {
   return flags & forkedWithoutExec;
 }
 
-/// The host's OpenMP library, if it has one. Paddle keeps Intel's out of the
-/// global scope, and LLVM's would deadlock if it were loaded beside that.
+static void *findLoaded(const char *name) {
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/// LLVM's library shares its inner symbols with Intel's, which Paddle brings.
+/// If it is loaded second, it binds to those and deadlocks.
+static bool isLoadedBeforeLlvms(void *intels) {
+  link_map *each = nullptr, *llvms = nullptr;
+  if (void *library = findLoaded("libomp.so"); library && intels) {
+    dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&llvms));
+    dlinfo(intels, RTLD_DI_LINKMAP, static_cast<void *>(&each));
+  }
+  while (each && each != llvms)
+    each = each->l_next;
+  return each;
+}
+
+/// The host's OpenMP library, if it has one.
 static std::optional<void *> findLoadedLibrary() {
-  if (dlsym(RTLD_DEFAULT, "GOMP_parallel"))
+  if (dlsym(RTLD_DEFAULT, "GOMP_parallel") &&
+      !isLoadedBeforeLlvms(findLoaded("libiomp5.so")))
     return RTLD_DEFAULT;
   for (const char *name :
        {"libiomp5.so", "libgomp.so.1", "libomp.so", "libomp.so.5"})
-    if (void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD))
+    if (void *library = findLoaded(name))
       return library;
   return std::nullopt;
 }
