@@ -199,6 +199,14 @@ def test_a_value_that_can_no_longer_be_computed_is_an_error():
     assert_same(model(X, True), stock(X, True))
 
 
+def test_a_write_that_inference_mode_hides_spoils_nothing():
+    stock, model = frozen(
+        lambda m, x, f: (overwrites_its_input if f else plain)(m, x, f)
+    )
+    with torch.inference_mode():
+        assert_same(model(X, True), stock(X, True))
+
+
 @pytest.mark.parametrize("name", ["conv", "norm", "relu", "block.0", "block.1"])
 def test_a_later_hook_sees_and_changes_the_true_values(name):
     models = frozen(lambda m, x, flag: m.block(plain(m, x, flag)))

@@ -99,6 +99,9 @@ class _Convolution(ConvolutionLayer, Scriptable):
         )
 
     def _promise(self, claim: Claim) -> Tensor:
+        # A promise must notice writes to its input, and inference mode hides them.
+        if claim.done == 0 and claim.x.is_inference():
+            claim.x = claim.x.clone()
         return Promise(claim)
 
     def _standing_reason(self) -> str | None:
