@@ -225,7 +225,7 @@ void Encoder::encodeShuffle(const Instruction &instruction) {
   case Permute:
     return lane == 4 ? vpermps(result, lhs, rhs) : vpermw(result, lhs, rhs);
   default:
-    return lane == 4 ? vpermi2ps(result, lhs, rhs) : vpermi2w(result, lhs, rhs);
+    return lane == 4 ? vpermt2ps(result, lhs, rhs) : vpermt2w(result, lhs, rhs);
   }
 }
 

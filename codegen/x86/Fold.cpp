@@ -24,6 +24,40 @@ static bool canRead(const Instruction &user, const Instruction &load, Isa isa) {
                             user.opcode);
 }
 
+/// Where two instructions alone use the same two vectors, as in a transpose,
+/// moves the second up to the first. That frees a register between them.
+static void pairUp(Function &function, llvm::ArrayRef<int> uses) {
+  std::vector<int> users(uses.size(), -1), partners(function.code.size(), -1);
+  int marker = -1;
+  for (auto [position, instruction] : llvm::enumerate(function.code)) {
+    if (instruction.isMarker())
+      marker = int(position);
+    llvm::SmallVector<int, 6> earlier;
+    function.forEachUse(instruction, [&](Reg reg) {
+      int user = std::exchange(users[reg], int(position));
+      if (!function.virtuals[reg].isConstant)
+        earlier.push_back(uses[reg] == 2 ? user : -1);
+    });
+    if (instruction.isPure() && instruction.bank == Bank::Vector &&
+        instruction.rhs != memory && earlier.size() == 2 &&
+        earlier[0] == earlier[1] && earlier[0] > marker &&
+        partners[earlier[0]] < 0)
+      partners[earlier[0]] = int(position);
+  }
+  std::vector<Instruction> code;
+  code.reserve(function.code.size());
+  std::vector<bool> hasMoved(function.code.size());
+  for (auto [position, partner] : llvm::enumerate(partners)) {
+    if (!hasMoved[position])
+      code.push_back(function.code[position]);
+    if (partner >= 0) {
+      code.push_back(function.code[partner]);
+      hasMoved[partner] = true;
+    }
+  }
+  function.code = std::move(code);
+}
+
 void foldInstructions(Function &function) {
   std::vector<int> uses = countUses(function);
   std::vector<int> definitions(uses.size(), -1);
@@ -56,6 +90,7 @@ void foldInstructions(Function &function) {
   std::erase_if(function.code, [&](const Instruction &instruction) {
     return instruction.isPure() && uses[instruction.result] == 0;
   });
+  pairUp(function, uses);
 }
 
 } // namespace opsmith::codegen::x86

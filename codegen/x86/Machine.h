@@ -115,7 +115,7 @@ enum class Opcode : uint8_t {
   ShuffleBlocks, ///< vperm2f128 or vshuff32x4
   ShuffleBytes,  ///< vpshufb
   Permute,       ///< The lanes of `rhs` that `lhs` numbers.
-  PermutePair,   ///< The lanes of `lhs` and `rhs` that `tied` numbers.
+  PermutePair,   ///< The lanes of `tied` and `rhs` that `lhs` numbers.
 };
 
 struct Instruction {

@@ -240,8 +240,8 @@ Reg Shuffle::permute(Opcode opcode, ArrayRef<Pick> units, int lane) {
         {.opcode = opcode, .lane = lane, .lhs = table, .rhs = sources[0]});
   return add({.opcode = Opcode::PermutePair,
               .lane = lane,
-              .tied = table,
-              .lhs = sources[0],
+              .tied = sources[0],
+              .lhs = table,
               .rhs = sources[1]});
 }
 

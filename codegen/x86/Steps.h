@@ -8,7 +8,8 @@
 
 namespace opsmith::codegen::x86 {
 
-/// Drops what is unused, and moves a load that has one user into that user.
+/// Drops what is unused, moves a load that has one user into that user, and
+/// brings together the shuffles that share their sources.
 void foldInstructions(Function &function);
 
 /// Makes every register a physical one, and lays out the stack frame.
