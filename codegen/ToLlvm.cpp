@@ -111,7 +111,13 @@ LogicalResult convertToLlvmDialect(ModuleOp module) {
   ConversionConfig config;
   config.allowPatternRollback = false;
   config.foldingMode = DialectConversionFoldingMode::Never;
-  return applyFullConversion(module, target, std::move(patterns), config);
+  if (failed(applyFullConversion(module, target, std::move(patterns), config)))
+    return failure();
+  // Upstream takes a memref's index to be positive, but a stride may not be.
+  module.walk([](LLVM::GEPOp address) {
+    address.setNoWrapFlags(LLVM::GEPNoWrapFlags::none);
+  });
+  return success();
 }
 
 std::unique_ptr<llvm::Module> translateToLlvm(ModuleOp module,
