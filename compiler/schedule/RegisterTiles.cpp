@@ -129,7 +129,10 @@ void Enumerator::unroll(RegisterTile tile) {
       terms *= tile.sizes[axis] = problem.extents[axis];
       grew = true;
     }
-  if (grew && fitsRegisters(tile))
+  // LLVM starts a tap's loads during the one before, in a spare register.
+  int64_t held = std::min(tile.vectors, tile.sums / tile.vectors) + 1;
+  if (grew && fitsRegisters(tile) &&
+      tile.sums + held < problem.target.getRegisters())
     visit(tile);
 }
 
