@@ -33,6 +33,8 @@ void overwrite(const fs::path &file, std::string_view bytes) {
 
 template <typename Body>
 pid_t startChild(const Body &body) {
+  // A sanitizer would write the buffers again at the child's exit.
+  std::fflush(nullptr);
   pid_t child = fork();
   if (child == 0)
     _exit(body() ? 0 : 1);
