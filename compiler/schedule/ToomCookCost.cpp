@@ -7,11 +7,22 @@ using namespace mlir;
 
 namespace opsmith::schedule {
 
-/// About how many times a transform of that many points enlarges the error.
-static constexpr std::array<double, codegen::mostToomCookPoints + 1>
-    errorGrowth = {1, 1, 1, 1.1, 1.4, 2.1, 2.9, 4.5, 6};
-/// The growth that float32's bound leaves room for, in a sum of one term.
-static constexpr double mostErrorGrowth = 300;
+namespace {
+/// Measured errors, as a product of a factor for each transform and the root of
+/// the count of terms.
+struct ErrorModel {
+  /// By the transform's points.
+  std::array<double, codegen::mostToomCookPoints + 1> growth;
+  /// The product that float32's bound leaves room for.
+  double most;
+};
+} // namespace
+
+static constexpr ErrorModel convolutionErrors{
+    {1, 1, 1, 1.1, 1.4, 2.1, 2.9, 4.5, 6}, 300};
+/// A large mean of the second input swells some points far more than the rest.
+static constexpr ErrorModel filterErrors{
+    {1, 1, 1, 1.6, 2.5, 4.7, 4.4, 6.5, 8.8}, 450};
 
 namespace {
 
@@ -43,6 +54,7 @@ private:
   const Problem &problem;
   const codegen::WindowRoles &roles;
   const Operand &windows, &third, &filter;
+  const ErrorModel &errors;
   double l2, vectorBytes;
   /// Of one block: its transforms, their points, and how many pieces of taps
   /// each has.
@@ -66,6 +78,7 @@ ToomCookCost::ToomCookCost(ToomCookPlan &plan, const Problem &problem,
     : plan(plan), problem(problem), roles(roles), windows(problem.operands[0]),
       third(problem.operands[roles.findsFilter ? 1 : 2]),
       filter(problem.operands[roles.findsFilter ? 2 : 1]),
+      errors(roles.findsFilter ? filterErrors : convolutionErrors),
       l2(double(problem.target.getL2Bytes())),
       vectorBytes(double(problem.width * problem.laneBytes)),
       box(problem.extents) {
@@ -111,7 +124,7 @@ void ToomCookCost::measureTiles() {
     points *= double(cut.points());
     pieces *= double(cut.pieces);
     keptShare *= 1 - cut.shortShare / double(cut.points());
-    growth *= errorGrowth[cut.points()];
+    growth *= errors.growth[cut.points()];
     box[cut.axis] = cut.block * cut.positions;
     if (count > longest) {
       longest = count;
@@ -305,7 +318,7 @@ void ToomCookCost::price(double workspaceBytes) {
   double chain = roles.findsFilter ? tiles + tileBlocks : terms;
   if (scratch > (roles.findsFilter ? 6 : 3) * l2 ||
       growth * std::sqrt(chain) >
-          mostErrorGrowth * (problem.laneBytes > 4 ? 10 : 1))
+          errors.most * (problem.laneBytes > 4 ? 10 : 1))
     return;
   auto cores = double(problem.target.getCores());
   Work work =

@@ -219,6 +219,22 @@ INSTANTIATE_TEST_SUITE_P(, ToomCookBound,
                                           testing::Values("cpu")),
                          TargetTest::nameOf);
 
+TEST(ToomCookErrors, StayInBoundsInAFilterGradientWhoseInputHasALargeMean) {
+  for (Integers pixels : {Integers{32, 32}, Integers{8, 8, 8}}) {
+    Trial trial{gradientOf(specOf({.kind = "_transpose",
+                                   .pixels = pixels,
+                                   .taps = 4,
+                                   .stride = 2,
+                                   .in = 32,
+                                   .out = 16,
+                                   .batch = 8}))};
+    changeInputs(trial, [](const std::string &label, int64_t, double x) {
+      return label == "Input" ? 1000 + x : x;
+    });
+    runAllowedTransforms(trial);
+  }
+}
+
 TEST(ToomCookBlocks, BoundAnOpenAxisWhoseStrideIsZero) {
   for (size_t axis : {0, 3}) {
     Trial trial{gradientOf(specOf({.pixels = {24, 24}, .batch = 5}))};
