@@ -248,7 +248,7 @@ Form Search::apply(const ToomCookPlan &plan) const {
     share(roles.laneChannel);
   }
   result.width = problem.width;
-  result.prefetch = true;
+  result.prefetch = !problem.fitsCores() || plan.work[Cost::NearPacked] > 0;
   result.stream = problem.streamsOutput();
   result.nanoseconds = nanosecondsOf(plan.taskCycles);
 
