@@ -8,6 +8,8 @@ function(opsmith_add_test name)
                  ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/NoDiskCache.cpp)
   target_include_directories(${name}-test PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name}-test PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  # Optimising the tests' own code takes far longer than it saves.
+  target_compile_options(${name}-test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}-test)
 endfunction()
 
