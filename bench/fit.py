@@ -48,11 +48,8 @@ def distinct_candidates(spec: dict, count: int) -> list[dict]:
 def calls_of(spec: dict, candidates: list[dict]) -> list[Callable[[], object]]:
     case = Case(spec, "cpu")
     outputs = list(opsmith.compile(spec)(**case.inputs).values())
-    calls = []
-    for candidate in candidates:
-        case.spec = spec | {"options": {"schedule": candidate["schedule"]}}
-        calls.append(next(ours.variants(case, outputs)).call)
-    return calls
+    specs = (spec | {"options": {"schedule": each["schedule"]}} for each in candidates)
+    return [ours.call_with(each, case, outputs) for each in specs]
 
 
 def loss_of_choice(layers_timed: list[list[dict]], prices: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from torch import Tensor
@@ -19,12 +19,17 @@ def compile_and_floor(case: Case) -> tuple[float, float]:
     return compiling, opsmith.compile(case.spec, case.target).measure_floor()
 
 
-def variants(case: Case, outputs: list[Tensor]) -> Iterator[Variant]:
-    kernel = opsmith.compile(case.spec, case.target)
+def call_with(spec: dict, case: Case, outputs: list[Tensor]) -> Callable[[], object]:
+    """Runs the case on the kernel of `spec`, which may be scheduled or have -1."""
+    kernel = opsmith.compile(spec, case.target)
     bound = {
         slot: given for slot, given in case.inputs.items() if case.is_constant(slot)
     }
     passed = {slot: given for slot, given in case.inputs.items() if slot not in bound}
     # The peers have no XShape or TempOutput, which come last.
     out = dict(zip(opsmith.shapes(case.spec), outputs, strict=False))
-    yield Variant("bound", partial(kernel.bind(**bound), **passed, out=out), outputs)
+    return partial(kernel.bind(**bound), **passed, out=out)
+
+
+def variants(case: Case, outputs: list[Tensor]) -> Iterator[Variant]:
+    yield Variant("bound", call_with(case.spec, case, outputs), outputs)

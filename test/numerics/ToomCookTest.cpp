@@ -220,7 +220,7 @@ INSTANTIATE_TEST_SUITE_P(, ToomCookBound,
                          TargetTest::nameOf);
 
 TEST(ToomCookErrors, StayInBoundsInAFilterGradientWhoseInputHasALargeMean) {
-  for (Integers pixels : {Integers{32, 32}, Integers{8, 8, 8}}) {
+  for (const Integers &pixels : {Integers{32, 32}, Integers{8, 8, 8}}) {
     Trial trial{gradientOf(specOf({.kind = "_transpose",
                                    .pixels = pixels,
                                    .taps = 4,

@@ -1,6 +1,7 @@
 """The benchmarks check each contender before they time it. No time matters here."""
 
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -33,3 +34,12 @@ def test_the_chart_has_a_point_for_each_case_and_keeps_names_as_text(tmp_path):
     points = [title.text for title in svg.iterfind(".//{*}circle/{*}title")]
     assert points == ["<b>&  8.00x", "slow 0.50x"]
     assert "2.0x" in [text.text for text in svg.iterfind(".//{*}text")]
+
+
+def test_fitting_gives_a_price_for_each_kind_of_work():
+    options = ["--layers", "1", "--candidates", "4"]
+    command = [sys.executable, "-m", "bench.fit", *options]
+    printed = subprocess.check_output(command, cwd=ROOT, text=True)
+    stored = (ROOT / "compiler/schedule/Prices.def").read_text()
+    kinds = re.compile(r"^PRICE\((\w+), \d", re.MULTILINE)
+    assert kinds.findall(printed) == kinds.findall(stored) != []
