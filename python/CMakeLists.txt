@@ -17,6 +17,9 @@ nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   core/Module.cpp core/Slots.cpp core/Tune.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE opsmith)
+# A RUNPATH would hide the interpreter's own folders. The system's libstdc++ would
+# then be loaded in place of conda's newer one, which its PyTorch needs.
+target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 

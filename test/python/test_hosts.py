@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from textwrap import dedent
 
 import pytest
 from support import run
@@ -56,13 +57,25 @@ def test_they_work_together_and_no_thread_is_added(order):
     run(SCRIPT, ORDER=order, OMP_NUM_THREADS=2)
 
 
+def run_bare(script):
+    """Unlike `run`, it imports nothing beforehand, not even NumPy."""
+    variables = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "2"}
+    command = [sys.executable, "-c", dedent(script)]
+    subprocess.run(command, env=os.environ | variables, check=True, timeout=120)
+
+
+def test_pytorch_loads_after_opsmith_alone():
+    run_bare("""
+        import opsmith, torch
+        y = opsmith.conv2d(torch.ones(1, 32, 64, 64), torch.ones(32, 32, 1, 1))
+        assert (y == 32).all()
+    """)
+
+
 def test_paddle_lends_its_pool_when_it_is_the_first_import():
-    script = """if True:
+    run_bare("""
         import paddle, opsmith, os
         y = opsmith.conv2d(paddle.ones([1, 32, 64, 64]), paddle.ones([32, 32, 1, 1]))
         # Paddle itself may hang at exit.
         os._exit(int((y != 32).any()))
-    """
-    variables = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "2"}
-    command = [sys.executable, "-c", script]
-    subprocess.run(command, env=os.environ | variables, check=True, timeout=120)
+    """)
