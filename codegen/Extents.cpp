@@ -1,6 +1,7 @@
 #include "codegen/Extents.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -9,14 +10,8 @@ namespace opsmith::codegen {
 
 using ops::Index;
 
-static std::optional<int64_t> constantOf(Value value) {
-  if (auto op = value.getDefiningOp<arith::ConstantOp>())
-    return cast<IntegerAttr>(op.getValue()).getInt();
-  return std::nullopt;
-}
-
 Polynomial Polynomial::expand(Value value) {
-  if (std::optional<int64_t> constant = constantOf(value))
+  if (std::optional<int64_t> constant = getConstantIntValue(value))
     return Index(*constant);
   Operation *op = value.getDefiningOp();
   if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op)) {
@@ -75,7 +70,6 @@ bool isProduct(Index product, Index lhs, Index rhs) {
 }
 
 static Index evaluate(Value value) {
-
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     auto kernel = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
     if (!kernel)
@@ -86,7 +80,7 @@ static Index evaluate(Value value) {
   }
   Operation *op = value.getDefiningOp();
   if (op->getNumOperands() != 2)
-    return constantOf(value).value_or(0);
+    return getConstantIntValue(value).value_or(0);
   Index lhs = evaluate(op->getOperand(0)), rhs = evaluate(op->getOperand(1));
   return TypeSwitch<Operation *, Index>(op)
       .Case([&](arith::AddIOp) { return lhs + rhs; })

@@ -19,7 +19,6 @@ Operand::Operand(const codegen::Access &access, const Sizes &extents)
       continue;
     usedAxes |= uint64_t(1) << axis;
     ops::Index stride;
-
     for (const codegen::Dim &dim : access.dims)
       if (dim.coefficients[axis] != 0)
         stride += ops::Index(dim.coefficients[axis]) *

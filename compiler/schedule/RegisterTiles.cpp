@@ -38,9 +38,12 @@ private:
 
 } // namespace
 
+bool hasLanesAlongSum(const Problem &problem, const RegisterTile &tile) {
+  return !tile.lanes.empty() && problem.isSummed(tile.lanes.front());
+}
+
 int64_t termsOf(const Problem &problem, const RegisterTile &tile) {
-  bool spreads = !tile.lanes.empty() && problem.isSummed(tile.lanes.front());
-  return tile.sums * (spreads ? tile.vectors : 1);
+  return tile.sums * (hasLanesAlongSum(problem, tile) ? tile.vectors : 1);
 }
 
 Enumerator::Enumerator(const Problem &problem,

@@ -17,6 +17,8 @@ struct RegisterTile {
   }
 };
 
+bool hasLanesAlongSum(const Problem &problem, const RegisterTile &tile);
+
 /// The multiply-adds of a tile, before its taps are unrolled. Vectors along a
 /// sum add to the same register.
 int64_t termsOf(const Problem &problem, const RegisterTile &tile);

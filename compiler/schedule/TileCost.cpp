@@ -39,8 +39,7 @@ static double passingShare(const Problem &problem,
 TileCost::TileCost(const Problem &problem, const RegisterTile &tile)
     : problem(problem), tile(tile), terms(double(termsOf(problem, tile))),
       innermost(longestSum(problem, tile)),
-      spreadsLanes(!tile.lanes.empty() &&
-                   problem.isSummed(tile.lanes.front())) {
+      spreadsLanes(hasLanesAlongSum(problem, tile)) {
   for (int axis : llvm::seq(problem.rank())) {
     (problem.isSummed(axis) ? steps : tiles) *=
         problem.tilesAlong(axis, tile.sizes[axis]);
