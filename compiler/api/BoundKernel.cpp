@@ -136,7 +136,7 @@ void BoundKernel::call(const DLTensor *const *given,
   if (getTarget().usesDriver())
     checkNotMixed(signature, passed, outputs);
 
-  Variants::Pointer variant = variants.find(signature, inputs, outputs);
+  Variants::Pointer variant = variants.find(inputs, outputs);
   if (variants.takesAnyShape() && variant->markUsed())
     getKernelCache().countHit();
   variant->run(inputs, outputs, call);

@@ -28,14 +28,12 @@ Variants::Variants(const Variants &parent, BoundInputs ownBound)
       bound(std::move(ownBound)), policy(problem->getSpec()) {
   auto copies = llvm::map_to_vector(
       bound, [](const auto &copy) { return copy ? &copy->get() : nullptr; });
-  const Signature &signature = problem->getSignature();
   std::shared_ptr<const Problem> laidOut = parent.usual->getProblem();
   KernelCache::Kernel code = parent.usual->getCode();
-  int device =
-      findGpu(signature, copies, {}).value_or(parent.usual->getDevice());
+  int device = findGpu(problem->getSignature(), copies, {})
+                   .value_or(parent.usual->getDevice());
   if (!parent.usual->fits(copies, {}, Gaps::MayBeZero)) {
-    laidOut = std::make_shared<Problem>(
-        layOut(problem->getSpec(), signature, copies, {}));
+    laidOut = std::make_shared<Problem>(layOut(problem->getSpec(), copies, {}));
     code = laidOut->compile(targetOn(device), options.tiers);
   }
   usual = std::make_shared<Variant>(laidOut, code, device, bound,
@@ -60,8 +58,9 @@ Spec Variants::specFor(Tensors inputs) const {
   return spec;
 }
 
-Spec Variants::layOut(Spec spec, const Signature &signature, Tensors inputs,
-                      Tensors outputs) const {
+Spec Variants::layOut(Spec spec, Tensors inputs, Tensors outputs) const {
+  // Not that of `usual`, whose layouts may already differ from those in `spec`.
+  const Signature &signature = problem->getSignature();
   bool isOpen = llvm::any_of(spec.inputs, [](const InputSpec &input) {
     return llvm::is_contained(input.shape, openExtent);
   });
@@ -165,8 +164,7 @@ void Variants::placeOrder(const std::shared_ptr<ShapePolicy::Order> &order,
   });
 }
 
-Variants::Pointer Variants::find(const Signature &signature, Tensors inputs,
-                                 Tensors outputs) const {
+Variants::Pointer Variants::find(Tensors inputs, Tensors outputs) const {
   if (!takesAnyShape() || (!usual->isOpen() && usual->takesShapes(inputs)))
     if (usual->fits(inputs, outputs, Gaps::MayBeZero))
       return borrow(*usual);
@@ -180,9 +178,9 @@ Variants::Pointer Variants::find(const Signature &signature, Tensors inputs,
       policy.widen(spec);
     lock.unlock();
     auto laidOut = std::make_shared<const Problem>(
-        layOut(std::move(spec), signature, inputs, outputs));
-    int device =
-        findGpu(signature, inputs, outputs).value_or(usual->getDevice());
+        layOut(std::move(spec), inputs, outputs));
+    int device = findGpu(problem->getSignature(), inputs, outputs)
+                     .value_or(usual->getDevice());
     return add(laidOut, laidOut->compile(targetOn(device), options.tiers),
                device);
   }
@@ -194,7 +192,7 @@ Variants::Pointer Variants::find(const Signature &signature, Tensors inputs,
   if (order && order->isReady)
     add(order->problem, order->code, order->device);
   else if (order)
-    placeOrder(order, layOut(specFor(inputs), signature, inputs, outputs),
+    placeOrder(order, layOut(specFor(inputs), inputs, outputs),
                variant->getDevice());
   return variant;
 }

@@ -34,15 +34,13 @@ public:
   Pointer findByShapes(Tensors inputs) const;
 
   /// Returns the code for a call that has been checked, compiling it if need
-  /// be. `signature` is one that takes the call's shapes.
-  Pointer find(const Signature &signature, Tensors inputs,
-               Tensors outputs) const;
+  /// be.
+  Pointer find(Tensors inputs, Tensors outputs) const;
 
 private:
   Pointer findBest(Tensors inputs, Tensors outputs) const;
   /// What to compile `spec` for, given these tensors.
-  Spec layOut(Spec spec, const Signature &signature, Tensors inputs,
-              Tensors outputs) const;
+  Spec layOut(Spec spec, Tensors inputs, Tensors outputs) const;
   const Target &targetOn(int device) const;
   Pointer add(std::shared_ptr<const Problem> laidOut, KernelCache::Kernel code,
               int device) const;

@@ -90,8 +90,10 @@ TEST_F(Call, StaysBoundThroughMoreLayoutsThanItRemembers) {
 TEST_F(Call, BindsADenseArrayWhereTheSpecBroadcasts) {
   Kernel broadcast =
       compile(convSpec(R"([2, 4, 3, 5], "strides": [0, 15, 5, 1])"));
-  EXPECT_EQ(run(broadcast.bind({{"Input", x.get()}}), {{"Filter", w.get()}}),
-            expected);
+  Kernel layer = broadcast.bind({{"Input", x.get()}});
+  EXPECT_EQ(run(layer, {{"Filter", w.get()}}), expected);
+  // The code for a further layout must know of the bound one too.
+  EXPECT_EQ(run(layer, {{"Filter", w.get()}}, {360, 1, 60, 6}), expected);
 }
 
 TEST_F(Call, FollowsTheByteOffset) {
