@@ -169,6 +169,9 @@ void KernelBuilder::requireImage(const Input &input, bool channelsLast) {
 void KernelBuilder::requireStatic(const Input &input) {
   if (llvm::is_contained(input.shape, openExtent))
     refuse(input.describe(), ", but its extents cannot be -1");
+  if (!input.nesting.gaps.empty())
+    refuse(input.label(), ".gaps is ", formatList(input.nesting.gaps),
+           ", but a filter or a bias cannot have gaps; give its \"strides\"");
 }
 
 void KernelBuilder::requireArithmetic() {

@@ -51,6 +51,7 @@ public:
   /// `channelsLast`, [batch, spatial..., channels], with extents that a filter
   /// can slide over.
   void requireImage(const Input &input, bool channelsLast);
+  /// For weights, which are packed with no value of the call's at hand.
   void requireStatic(const Input &input);
   /// Requires all inputs to have one dtype, which sums can be formed in.
   void requireArithmetic();

@@ -217,7 +217,12 @@ TEST(Nesting, IsStridesWhereTheShapeIsKnown) {
       {{laidOut(R"("order": [0, 1, 1])"), "X.order is [0, 1, 1]"},
        {laidOut(R"("gaps": [3])"), "X.gaps is [3]"},
        {laidOut(R"("gaps": [1, 1])"), "X.gaps is [1, 1]"},
-       {laidOut(R"("gaps": [0], "strides": [12, 4, 1])"), "X has strides"}});
+       {laidOut(R"("gaps": [0], "strides": [12, 4, 1])"), "X has strides"},
+       {specOf("conv1d",
+               tensor("Input", {1, 2, 3}) + ", " +
+                   tensor("Filter", {2, 2, 1}, R"("gaps": [0])"),
+               ""),
+        "Filter.gaps is [0]"}});
 }
 
 TEST(Period, OfStridesAndDilationsIsLimited) {
