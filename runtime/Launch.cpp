@@ -3,8 +3,32 @@
 #include "runtime/Threads.h"
 
 #include <atomic>
+#include <pthread.h>
 
 namespace opsmith {
+namespace {
+
+struct Workspaces {
+  Workspace call, scratch;
+};
+
+} // namespace
+
+/// A thread_local would be gone before the host's exit handlers and static
+/// destructors, which may still call a kernel.
+static pthread_key_t workspacesKey;
+
+[[gnu::constructor]] static void makeWorkspacesKey() {
+  pthread_key_create(&workspacesKey,
+                     [](void *own) { delete static_cast<Workspaces *>(own); });
+}
+
+static Workspaces &getOwnWorkspaces() {
+  void *own = pthread_getspecific(workspacesKey);
+  if (!own)
+    pthread_setspecific(workspacesKey, own = new Workspaces);
+  return *static_cast<Workspaces *>(own);
+}
 
 /// The `runTasks` of Steps.h, on the process's pool.
 static auto onThreads(const KernelInfo &info, const int64_t *args) {
@@ -12,8 +36,7 @@ static auto onThreads(const KernelInfo &info, const int64_t *args) {
                        int64_t taskNanoseconds) {
     std::atomic<bool> succeeded = true;
     parallelFor(tasks, taskNanoseconds, [&](int64_t first, int64_t last) {
-      thread_local Workspace workspace;
-      Workspace::Lease scratch(workspace, info.scratchBytes);
+      Workspace::Lease scratch(getOwnWorkspaces().scratch, info.scratchBytes);
       if (entry(args, scratch.data(), start + first, start + last) != 0)
         succeeded.store(false, std::memory_order_relaxed);
     });
@@ -33,8 +56,8 @@ Buffer packInput(const KernelCode &code, size_t pack, const void *source) {
 
 bool launch(const KernelCode &code, std::span<int64_t> args,
             const int64_t *plan) {
-  thread_local Workspace workspace;
-  Workspace::Lease memory(workspace, callBytes(code.info, args.data(), plan));
+  Workspace::Lease memory(getOwnWorkspaces().call,
+                          callBytes(code.info, args.data(), plan));
   return runSteps(code, args.data(), plan, memory.data(),
                   onThreads(code.info, args.data()));
 }

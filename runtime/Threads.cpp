@@ -140,7 +140,8 @@ void detail::shareTasks(int64_t tasks, int64_t taskNanoseconds,
     return;
   }
 
-  thread_local std::vector<Shares::Share> room;
+  // The lock guards it.
+  static std::vector<Shares::Share> room;
   if (std::ssize(room) < workers)
     room.resize(workers);
   Job job{body, Shares(room.data(), workers, tasks, taskNanoseconds)};

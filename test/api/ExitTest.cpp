@@ -32,5 +32,24 @@ TEST(Exit, IsCleanAmidCompiles) {
   EXPECT_EXIT(exitAmidCompiles(), testing::ExitedWithCode(0), "^$");
 }
 
+/// The filter's pack is large enough to be unmapped when it is freed.
+[[noreturn]] void callAfterExit() {
+  static Kernel kernel = compile(R"({"op": "conv1d", "inputs": {
+    "Input": {"shape": [1, 512, 64]}, "Filter": {"shape": [512, 512, 1],
+    "strides": [1024, 2, 1], "constant": true}}})");
+  static Array x({1, 512, 64}), w({512, 512, 1}, {1024, 2, 1}), y({1, 512, 64});
+  auto call = [] {
+    kernel({{"Input", x.get()}, {"Filter", w.get()}}, {{"Output", y.get()}});
+  };
+  call();
+  std::atexit(call);
+  std::exit(0);
+}
+
+TEST(Exit, LetsItsHandlersCallAKernel) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(callAfterExit(), testing::ExitedWithCode(0), "^$");
+}
+
 } // namespace
 } // namespace opsmith::test
