@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+#include <xmmintrin.h>
 
 namespace opsmith {
 namespace {
@@ -28,6 +29,9 @@ struct OpenMp {
 struct Job {
   const std::function<void(int64_t, int64_t)> &body;
   Shares shares;
+  /// The caller's rounding and flushing of subnormals. Without them a result
+  /// would depend on which thread took a task.
+  unsigned floatMode = _mm_getcsr();
   std::atomic_flag failed;
   std::exception_ptr error;
 };
@@ -122,12 +126,15 @@ int threadCount() {
 
 static void work(void *context) {
   Job &job = *static_cast<Job *>(context);
+  unsigned ownMode = _mm_getcsr();
+  _mm_setcsr(job.floatMode);
   try {
     job.shares.work(getOpenMp().threadNumber(), job.body);
   } catch (...) {
     if (!job.failed.test_and_set())
       job.error = std::current_exception();
   }
+  _mm_setcsr(ownMode);
 }
 
 void detail::shareTasks(int64_t tasks, int64_t taskNanoseconds,

@@ -6,6 +6,7 @@
 #include <latch>
 #include <thread>
 #include <utility>
+#include <xmmintrin.h>
 
 namespace opsmith {
 namespace {
@@ -97,6 +98,24 @@ TEST_F(Pool, PassesOnAnExceptionAndStillWorks) {
   };
   EXPECT_THROW(parallelFor(100, longTask, failAtEnd), std::length_error);
   EXPECT_FALSE(staysOnCallingThread(100, longTask));
+}
+
+TEST_F(Pool, FlushesSubnormalsJustWhenTheCallerDoes) {
+  auto countFlushingThreads = [] {
+    std::latch started(threadCount());
+    std::atomic<int> flushing = 0;
+    parallelFor(threadCount(), longTask, [&](int64_t, int64_t) {
+      started.arrive_and_wait();
+      flushing += _MM_GET_FLUSH_ZERO_MODE() == _MM_FLUSH_ZERO_ON;
+    });
+    return flushing.load();
+  };
+  // The first starts the threads, which inherit the mode.
+  EXPECT_EQ(countFlushingThreads(), 0);
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+  EXPECT_EQ(countFlushingThreads(), threadCount());
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF);
+  EXPECT_EQ(countFlushingThreads(), 0);
 }
 
 TEST_F(Pool, IsNotUsedByAForkedChild) {
