@@ -4,6 +4,8 @@
 #include "runtime/Log.h"
 
 #include <chrono>
+#include <iomanip>
+#include <sstream>
 
 namespace opsmith {
 
@@ -15,10 +17,11 @@ static void report(const char *event,
     return;
   std::chrono::duration<double, std::milli> time =
       std::chrono::steady_clock::now() - start;
-  logEvent(event,
-           "ms=" + std::to_string(time.count()) +
-               " bytes=" + std::to_string(code.bytes) + more,
-           label);
+  std::ostringstream fields;
+  fields.imbue(std::locale::classic());
+  fields << "ms=" << std::fixed << std::setprecision(3) << time.count()
+         << " bytes=" << code.bytes << more;
+  logEvent(event, fields.str(), label);
 }
 
 void KernelCache::record(const KernelCode &code, Source source,

@@ -2,6 +2,7 @@
 #include "compiler/api/Handles.h"
 #include "compiler/api/MeasureApi.h"
 #include "compiler/api/Workload.h"
+#include "compiler/frontend/Json.h"
 #include "compiler/tune/Neighbours.h"
 #include "compiler/tune/Records.h"
 #include "runtime/Log.h"
@@ -117,8 +118,8 @@ void Tuning::writeMeasurements(OStream &out,
                                const tune::Standing &result) const {
   out.attribute("target", target.name);
   out.attribute("threads", threadCount());
-  out.attribute("untuned_seconds", result.untunedSeconds);
-  out.attribute("tuned_seconds", result.tunedSeconds);
+  writeNumber(out, "untuned_seconds", result.untunedSeconds);
+  writeNumber(out, "tuned_seconds", result.tunedSeconds);
 }
 
 /// A winner that cannot be stored is still reported, for `options.schedule`.

@@ -4,6 +4,10 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/JSON.h"
+
+#include <array>
+#include <charconv>
 
 namespace opsmith {
 
@@ -90,6 +94,19 @@ int64_t Json::asInteger(std::string_view field, int64_t least,
   if (!value || *value < least || *value > most)
     refuseAs(field, concat("a whole number from ", least, " to ", most));
   return *value;
+}
+
+void writeRaw(llvm::json::OStream &out, std::string_view key,
+              std::string_view json) {
+  out.attributeBegin(key);
+  out.rawValue(json);
+  out.attributeEnd();
+}
+
+void writeNumber(llvm::json::OStream &out, std::string_view key, double value) {
+  std::array<char, 32> text;
+  char *end = std::to_chars(text.begin(), text.end(), value).ptr;
+  writeRaw(out, key, {text.data(), end});
 }
 
 } // namespace opsmith

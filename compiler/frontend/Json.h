@@ -6,6 +6,10 @@
 
 #include <cstdint>
 
+namespace llvm::json {
+class OStream;
+} // namespace llvm::json
+
 namespace opsmith {
 
 struct Json {
@@ -44,5 +48,12 @@ struct Json {
   double asNumber(std::string_view field) const;
   int64_t asInteger(std::string_view field, int64_t least, int64_t most) const;
 };
+
+/// Adds a member whose value is JSON already.
+void writeRaw(llvm::json::OStream &out, std::string_view key,
+              std::string_view json);
+
+/// The stream's own way would take the decimal mark from the host's locale.
+void writeNumber(llvm::json::OStream &out, std::string_view key, double value);
 
 } // namespace opsmith

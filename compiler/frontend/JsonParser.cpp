@@ -4,8 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-
 namespace opsmith {
 namespace {
 
@@ -29,7 +27,9 @@ public:
              limits::numberCharacters, " characters");
     // The lexer has put in the decimal mark of the host's locale.
     std::string text = literal;
-    std::ranges::replace(text, ',', '.');
+    if (size_t mark = text.find_first_not_of("0123456789+-eE");
+        mark != std::string::npos)
+      text[mark] = '.';
     return add(Json::Kind::Number, std::move(text));
   }
   bool string(std::string &text) override {

@@ -1,6 +1,6 @@
 // The op table as JSON and as Markdown.
+#include "compiler/frontend/Json.h"
 #include "compiler/frontend/OpTable.h"
-#include "compiler/frontend/Wording.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -25,16 +25,11 @@ static void writeFields(OStream &out, const SlotInfo &slot) {
     out.attribute("needs", StringRef(slot.needs));
 }
 
-static void writeRaw(OStream &out, StringRef key, StringRef json) {
-  out.attributeBegin(key);
-  out.rawValue(json.empty() ? "null" : json);
-  out.attributeEnd();
-}
-
 static void writeFields(OStream &out, const AttrInfo &attr) {
   out.attribute("type", typeName(attr.kind));
   out.attribute("required", attr.required);
-  writeRaw(out, "default", attr.defaultValue);
+  writeRaw(out, "default",
+           attr.defaultValue.empty() ? "null" : attr.defaultValue);
   out.attributeArray("words", [&] {
     for (StringRef word : attr.words)
       out.value(word);

@@ -1,4 +1,5 @@
 // Spec to JSON.
+#include "compiler/frontend/Json.h"
 #include "compiler/frontend/Spec.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -54,13 +55,14 @@ static void writeAttrs(OStream &out, const Spec &spec) {
     auto found = spec.attrs.find(info.name);
     if (found == spec.attrs.end())
       continue;
-    out.attributeBegin(info.name);
     const auto *text = std::get_if<std::string>(&found->second);
     if (info.kind == AttrInfo::Kind::Element && llvm::isDigit(text->back()))
-      out.rawValue(*text);
+      writeRaw(out, info.name, *text);
+    else if (const auto *number = std::get_if<double>(&found->second))
+      writeNumber(out, info.name, *number);
     else
-      std::visit([&](const auto &value) { out.value(value); }, found->second);
-    out.attributeEnd();
+      std::visit([&](const auto &value) { out.attribute(info.name, value); },
+                 found->second);
   }
 }
 

@@ -125,9 +125,7 @@ writeRecord(const Spec &spec, const Target &target, const std::string &schedule,
   out.object([&] {
     out.attribute("version", version);
     out.attribute("schedule", schedule);
-    out.attributeBegin("spec");
-    out.rawValue(problem);
-    out.attributeEnd();
+    writeRaw(out, "spec", problem);
     out.attribute("machine", target.key);
     describe(out);
   });

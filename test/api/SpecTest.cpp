@@ -1,5 +1,9 @@
 #include "test/api/Support.h"
 
+#include <clocale>
+#include <cstdlib>
+#include <filesystem>
+
 namespace opsmith::test {
 namespace {
 
@@ -46,6 +50,26 @@ TEST(Spec, LeavesItsResultAloneWhenRefused) {
   EXPECT_EQ(opsmith_spec_parse(nullptr, &spec), OPSMITH_REFUSED);
   EXPECT_EQ(spec, nullptr);
   EXPECT_EQ(opsmith_spec_parse(convSpec().c_str(), nullptr), OPSMITH_REFUSED);
+}
+
+TEST(Spec, KeepsItsDecimalPointsInAnyLocale) {
+  std::string folder = testing::TempDir() + "opsmith-locale-XXXXXX";
+  ASSERT_TRUE(mkdtemp(folder.data()));
+  setenv("LOCPATH", folder.c_str(), /*replace=*/1);
+  // NOLINTNEXTLINE(bugprone-command-processor)
+  std::system(R"(printf 'LC_NUMERIC\ndecimal_point ","\nEND LC_NUMERIC\n' |
+                 localedef --quiet --force "$LOCPATH/comma")");
+  bool hasComma = std::setlocale(LC_NUMERIC, "comma");
+  unsetenv("LOCPATH");
+  std::filesystem::remove_all(folder);
+  if (!hasComma)
+    GTEST_SKIP() << "localedef needs the character maps of the package locales";
+
+  OpSpec spec = OpSpec::parse(R"({"op": "conv1d", "attrs": {"fuse_alpha": 0.2},
+    "inputs": {"Input": {"shape": [1, 1, 1]}, "Filter": {"shape": [1, 1, 1]}}})");
+  std::string json = textOf(opsmith_spec_json, spec.get());
+  std::setlocale(LC_NUMERIC, "C");
+  EXPECT_NE(json.find(R"("fuse_alpha":0.2,)"), std::string::npos) << json;
 }
 
 int64_t compilesFor(const std::string &json) {
