@@ -69,13 +69,14 @@ KernelCache::Found Problem::fetchOrBuild(const Target &target,
                                          Tiers tiers) const {
   using Source = KernelCache::Source;
   tune::Record record = findUsableRecord(target);
-  StoredKernel stored(getKey(target), record.schedule, labelOf(spec, target));
   bool staysQuick = tiers == Tiers::QuickOnly;
-  if (!staysQuick)
-    if (std::optional<KernelImage> image = stored.read())
-      return {loadKernel(*image), Source::Disk};
-
   return lowerTuned(spec, target, record, [&](const Spec &scheduled) {
+    StoredKernel stored(getKey(target), scheduled.options.schedule,
+                        labelOf(spec, target));
+    if (!staysQuick)
+      if (std::optional<KernelImage> image = stored.read())
+        return KernelCache::Found{loadKernel(*image), Source::Disk};
+
     // The packs of one tier serve the other, so both need the same schedule.
     auto compileFully = [scheduled, &target, stored] {
       KernelImage image = compileSpec(scheduled, target, Tier::Llvm);

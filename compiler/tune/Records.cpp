@@ -76,11 +76,14 @@ Record findRecord(const Spec &spec, const Target &target,
                   const std::string &label) {
   auto isWanted = [&](const Json &record) {
     fieldOf(record, "version").asInteger("version", version, version);
+    Spec tuned = readSpec(fieldOf(record, "spec"));
+    if (tagOf(tuned) != tagOf(spec) || !isSame(std::move(tuned)))
+      return false;
     if (!isSameMachine(fieldOf(record, "machine").asString("machine"),
                        target.key))
-      return false;
-    Spec tuned = readSpec(fieldOf(record, "spec"));
-    return tagOf(tuned) == tagOf(spec) && isSame(std::move(tuned));
+      refuse("it was tuned for another target, or for a machine with other "
+             "features, caches or cores");
+    return true;
   };
   std::optional<PrivateFolder> folder;
   std::vector<std::string> files;
@@ -101,7 +104,7 @@ Record findRecord(const Spec &spec, const Target &target,
       Record found{file, fieldOf(record, "schedule").asString("schedule")};
       logEvent("record", "file=" + file, label);
       return found;
-    } catch (const std::runtime_error &error) {
+    } catch (const std::exception &error) {
       logIgnoredRecord(file, error, label);
     }
   }
