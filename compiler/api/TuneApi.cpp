@@ -72,11 +72,12 @@ tune::Entrant Tuning::compile(const std::string &schedule) const {
 }
 
 std::optional<tune::Entrant> Tuning::enter(const std::string &schedule) {
-  try {
-    return compile(schedule);
-  } catch (const Refusal &) {
-    return std::nullopt;
-  }
+  // One that fails, for want of memory or by our fault, must not end the
+  // search.
+  std::optional<tune::Entrant> entrant;
+  tryOrLog("tune_refused", labelOf(specWith(schedule), target),
+           [&] { entrant = compile(schedule); });
+  return entrant;
 }
 
 Tuning::Schedules Tuning::listCandidates(const std::string &schedule) {
