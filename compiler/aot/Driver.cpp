@@ -154,20 +154,21 @@ void driverPack(const ShippedKernel &kernel, const char *const *constants,
   if (kernel.stored.size() == 0 || !packed || !canRun(kernel))
     return;
   *static_cast<uint8_t *>(packed) = leadOf(packed);
-  char *memory = alignedPart(packed);
-  withArgs(kernel, packed, [&](const int64_t *args) {
-    const Stored *stored = kernel.stored.begin();
-    for (auto [begin, end] : kernel.constants) {
-      char *copy = memory + stored++->offset;
+  char *scratch = alignedPart(packed) + kernel.packScratch;
+  withArgs(kernel, packed, [&](int64_t *args) {
+    for (auto [word, begin, end] : kernel.constants) {
+      auto *copy = reinterpret_cast<char *>(args[word]);
       const char *original = *constants++;
       for (int64_t byte = begin; byte < end; ++byte)
         copy[byte] = original[byte];
+      args[word] = reinterpret_cast<int64_t>(original);
     }
-    for (; stored != kernel.stored.end(); ++stored)
-      runPack(kernel, stored->word - kernel.info.buffers,
-              [&](TasksEntry entry, int64_t first, int64_t tasks, int64_t) {
-                entry(args, memory + kernel.packScratch, first, first + tasks);
-              });
+    for (auto [word, offset] : kernel.stored)
+      if (word >= kernel.info.buffers)
+        runPack(kernel, word - kernel.info.buffers,
+                [&](TasksEntry entry, int64_t first, int64_t tasks, int64_t) {
+                  entry(args, scratch, first, first + tasks);
+                });
   });
 }
 

@@ -17,15 +17,15 @@ struct List {
   const T *end() const { return items + count; }
 };
 
-/// An address in `args` that points into `packed`. Here `args` has a spare word
-/// after the open extents.
+/// An address in `args` that points into `packed`.
 struct Stored {
   int64_t word, offset;
 };
 
-/// Bytes [begin, end) of a constant input, counted from its address.
-struct Span {
-  int64_t begin, end;
+/// Bytes [begin, end) of it, counted from its address, are copied into
+/// `packed`. There are none if a run reads only its packs.
+struct ConstantInput {
+  int64_t word, begin, end;
 };
 
 struct OutputExtent {
@@ -47,12 +47,13 @@ struct ShippedKernel {
 
   int64_t openExtents;
   List<OutputExtent> outputExtents;
-  /// The word of `args` for each tensor that a run is given.
+  /// The word of `args` for each tensor that a run is given. Here `args` has a
+  /// spare word after the open extents.
   List<int64_t> passed;
 
-  /// The copy of each constant input, and then the packs that are made of them.
+  /// The copies of the constant inputs, and the packs that are made of them.
   List<Stored> stored;
-  List<Span> constants;
+  List<ConstantInput> constants;
   /// Where in `packed` the scratch memory for packing lies.
   int64_t packScratch;
 };

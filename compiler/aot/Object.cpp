@@ -34,7 +34,7 @@ struct Features {
 /// Where the constant inputs and their packs lie in `packed`.
 struct PackedLayout {
   std::vector<Stored> stored;
-  std::vector<Span> constants;
+  std::vector<ConstantInput> constants;
   int64_t scratch = 0;
   /// With the room to align it.
   int64_t bytes = 0;
@@ -109,25 +109,37 @@ static Footprint footprintOf(const Operand &operand) {
   return checkSize(operand, tensor.get());
 }
 
-/// A kernel may read an input as well as its packs, so both are kept.
+/// An entry point loads just the words of `args` that it needs, each by its
+/// number. This follows `args` through casts and descriptors to those loads.
+static bool readsWord(const Value &args, int64_t word) {
+  return any_of(args.users(), [&](const User *user) {
+    if (isa<GetElementPtrInst>(user))
+      return cast<ConstantInt>(user->getOperand(1))->equalsInt(word);
+    return isa<LoadInst>(user) ? word == 0 : readsWord(*user, word);
+  });
+}
+
 static PackedLayout layOutPacked(const Interface &kernel,
-                                 const KernelInfo &info, bool needsScratch) {
+                                 const KernelInfo &info, const Module &code) {
   PackedLayout layout;
   int64_t offset = 0;
   auto take = [&](int64_t bytes) {
     return std::exchange(offset, nextOffset(offset, bytes));
   };
   for (const Operand *constant : kernel.constants) {
-    auto [begin, end] = footprintOf(*constant);
-    layout.constants.push_back({begin, end});
-    layout.stored.push_back(
-        {wordOf(*constant, kernel, info), take(end - begin) - begin});
+    int64_t word = wordOf(*constant, kernel, info);
+    bool isKept = readsWord(*code.getFunction("run")->getArg(0), word);
+    auto [begin, end] = isKept ? footprintOf(*constant) : Footprint();
+    layout.constants.push_back({word, begin, end});
+    if (isKept)
+      layout.stored.push_back({word, take(end - begin) - begin});
   }
   for (auto [number, pack] : enumerate(info.packs))
     for (const Operand *constant : kernel.constants)
       if (constant->position == pack.source)
         layout.stored.push_back(
             {info.buffers + int64_t(number), take(pack.bytes)});
+  bool needsScratch = !code.getFunction("pack")->getArg(1)->use_empty();
   layout.scratch = take(needsScratch ? info.scratchBytes : 0);
   layout.bytes = layout.stored.empty() ? 0 : offset + kernelAlignment;
   return layout;
@@ -251,10 +263,9 @@ void ObjectBuilder::defineFunctions(const Interface &kernel, Constant *shipped,
 void ObjectBuilder::add(const Interface &kernel,
                         const PassObserver &afterPass) {
   auto [info, code] = kernel.problem.translate(target, context, afterPass);
-  PackedLayout packed = layOutPacked(
-      kernel, info, !code->getFunction("pack")->getArg(1)->use_empty());
   code->setTargetTriple(module->getTargetTriple());
   code->setDataLayout(module->getDataLayout());
+  PackedLayout packed = layOutPacked(kernel, info, *code);
   if (Linker::linkModules(*module, std::move(code)))
     throw std::logic_error(
         "the compiler failed to join a kernel and its driver");
