@@ -116,10 +116,13 @@ BoundKernel::gatherInputs(const DLTensor *const *given) const {
 void BoundKernel::getOutputShapes(const DLTensor *const *inputs,
                                   int64_t *const *shapes) const {
   CallShapes implied(variants, gatherInputs(inputs));
-  for (const Operand &output : implied.getSignature().outputs)
+  for (const Operand &output : implied.getSignature().outputs) {
+    if (!*shapes && !output.extents.empty())
+      refuseArray(output, "has no room for its shape: its pointer is NULL");
     std::ranges::transform(output.extents, *shapes++, [&](Extent extent) {
-      return valueOf(extent, implied.getPlan());
+      return extent.resolve(implied.getPlan());
     });
+  }
 }
 
 void BoundKernel::call(const DLTensor *const *given,

@@ -103,7 +103,7 @@ const DLTensor &checkOutput(const Operand &operand, const DLTensor *tensor,
                             const int64_t *plan) {
   checkDType(operand, checkPresent(operand, tensor).dtype);
   auto fits = [&](const Extent &extent, int64_t actual) {
-    return actual == valueOf(extent, plan);
+    return actual == extent.resolve(plan);
   };
   if (!hasExtents(operand, *tensor, fits))
     refuseShape(operand, *tensor, operand.shape(plan));

@@ -15,12 +15,6 @@ DLDataType toDlpack(const DType &dtype);
 /// Returns null for a type that specs have no name for.
 const DType *fromDlpack(DLDataType dtype);
 
-/// An output's extent in the call that has this plan.
-inline int64_t valueOf(const Extent &extent, const int64_t *plan) {
-  return extent.kind == Extent::Kind::Constant ? extent.value
-                                               : plan[extent.value];
-}
-
 /// Kept out of line, so that the checks around it stay small.
 template <typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void refuseArray(const TensorName &name,

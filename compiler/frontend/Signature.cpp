@@ -6,11 +6,6 @@
 
 namespace opsmith {
 
-static int64_t resolve(Extent extent, const int64_t *values) {
-  return extent.kind == Extent::Kind::Constant ? extent.value
-                                               : values[extent.value];
-}
-
 Integers Operand::staticShape() const {
   Integers result(extents.size());
   std::ranges::transform(extents, result.begin(), [](Extent extent) {
@@ -21,9 +16,8 @@ Integers Operand::staticShape() const {
 
 Integers Operand::shape(const int64_t *values) const {
   Integers result(extents.size());
-  std::ranges::transform(extents, result.begin(), [&](Extent extent) {
-    return resolve(extent, values);
-  });
+  std::ranges::transform(extents, result.begin(),
+                         [&](Extent extent) { return extent.resolve(values); });
   return result;
 }
 
@@ -43,7 +37,7 @@ std::string Signature::describeBadIndex(const void *indices,
   const Operand &operand = inputs[check.input];
   Integers shape = operand.shape(extents);
   Integers dense = denseStrides(shape);
-  int64_t planeSize = resolve(check.planeSize, plan);
+  int64_t planeSize = check.planeSize.resolve(plan);
   std::string rule = concat("an index must be at least 0 and below ", planeSize,
                             ", the size of an unpooled (batch, channel) plane");
 

@@ -13,6 +13,12 @@ struct Extent {
   };
   Kind kind = Kind::Constant;
   int64_t value = 0;
+
+  /// Its size at a call. `values` are the open extents for an input, and the
+  /// plan for an output.
+  int64_t resolve(const int64_t *values) const {
+    return kind == Kind::Constant ? value : values[value];
+  }
 };
 
 struct Operand : TensorName {
@@ -28,8 +34,7 @@ struct Operand : TensorName {
 
   /// The extents, with `openExtent` for those that are not constant.
   Integers staticShape() const;
-  /// The extents at a call. `values` are the open extents for an input, and the
-  /// plan for an output.
+  /// The extents at a call, by Extent::resolve.
   Integers shape(const int64_t *values) const;
 };
 
