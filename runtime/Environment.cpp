@@ -2,9 +2,12 @@
 
 #include "runtime/Error.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <string>
+#include <strings.h>
 #include <sys/auxv.h>
 
 namespace opsmith {
@@ -61,13 +64,20 @@ std::optional<Tiers> pinnedTiers() {
   return tiers;
 }
 
+static bool readFlag(const char *name) {
+  std::string word = readVariable(name, "0");
+  return std::ranges::none_of(
+      std::array{"0", "false", "no", "off"},
+      [&](const char *unset) { return strcasecmp(word.c_str(), unset) == 0; });
+}
+
 bool isDeterministic() {
-  static const bool isSet = readVariable("OPSMITH_DETERMINISTIC", "0") != "0";
+  static const bool isSet = readFlag("OPSMITH_DETERMINISTIC");
   return isSet;
 }
 
 bool isVerbose() {
-  static const bool verbose = readVariable("OPSMITH_VERBOSE", "0") != "0";
+  static const bool verbose = readFlag("OPSMITH_VERBOSE");
   return verbose;
 }
 
