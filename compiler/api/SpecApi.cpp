@@ -38,21 +38,27 @@ opsmith_status opsmith_spec_parse(const char *json, opsmith_spec **spec) {
       spec, [&] { return new opsmith_spec(parseSpec(nonNull(json, "json"))); });
 }
 
+static std::vector<std::unique_ptr<opsmith_spec>> acceptEach(const char *json) {
+  ForkGuard guard;
+  std::vector<Spec> specs = parseSpecs(json);
+  std::vector<std::unique_ptr<opsmith_spec>> handles;
+  for (const Spec &spec : specs) {
+    auto accept = [&] { return std::make_unique<opsmith_spec>(spec); };
+    handles.push_back(
+        specs.size() == 1
+            ? accept()
+            : withContext(concat("spec ", handles.size() + 1), accept));
+  }
+  return handles;
+}
+
 opsmith_status opsmith_spec_parse_each(const char *json,
                                        void (*take)(void *, opsmith_spec *),
                                        void *context) {
   return guard([&] {
     nonNull(take, "take");
-    std::vector<Spec> specs = parseSpecs(nonNull(json, "json"));
-    std::vector<std::unique_ptr<opsmith_spec>> handles;
-    for (const Spec &spec : specs) {
-      auto accept = [&] { return std::make_unique<opsmith_spec>(spec); };
-      handles.push_back(
-          specs.size() == 1
-              ? accept()
-              : withContext(concat("spec ", handles.size() + 1), accept));
-    }
-    for (std::unique_ptr<opsmith_spec> &handle : handles)
+    for (std::unique_ptr<opsmith_spec> &handle :
+         acceptEach(nonNull(json, "json")))
       take(context, handle.release());
   });
 }
