@@ -84,7 +84,7 @@ opsmith_status opsmith_spec_with_schedule(const opsmith_spec *spec,
                                           opsmith_spec **result) {
   return produce(result, [&] {
     Spec scheduled = problemOf(spec).getSpec();
-    scheduled.options.schedule = nonNull(schedule, "schedule");
+    scheduled.setSchedule(nonNull(schedule, "schedule"));
     return new opsmith_spec(std::move(scheduled));
   });
 }

@@ -5,6 +5,7 @@
 #include "compiler/frontend/Wording.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <map>
 
@@ -325,10 +326,10 @@ std::span<const OpInfo> allOps() {
 }
 
 const OpInfo &findOp(std::string_view name) {
-  auto found = std::ranges::find(allOps(), name, &OpInfo::name);
-  if (found == allOps().end())
-    refuseUnknown("op", name, namesOf(allOps()));
-  return *found;
+  for (const OpInfo &op : allOps())
+    if (llvm::StringRef(name).equals_insensitive(op.name))
+      return op;
+  refuseUnknown("op", name, namesOf(allOps()));
 }
 
 } // namespace opsmith

@@ -4,6 +4,7 @@
 #include "compiler/frontend/Wording.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace opsmith {
@@ -50,6 +51,17 @@ void Spec::setShape(std::string_view label, const Integers &shape) {
     refuse(label, " has the shape ", formatList(shape), ", but the spec says ",
            formatList(input.shape));
   input.shape = shape;
+}
+
+void Spec::setSchedule(std::string_view text) {
+  if (!llvm::StringRef(text).contains("func.func")) {
+    options.schedule = text;
+    return;
+  }
+  std::vector<std::string> schedules;
+  for (llvm::StringRef part : llvm::drop_begin(llvm::split(text, " schedule<")))
+    schedules.push_back("schedule<" + part.split('>').first.str() + '>');
+  options.schedule = '[' + llvm::join(schedules, ", ") + ']';
 }
 
 void Spec::setStrides(std::string_view label, std::optional<Integers> strides,

@@ -98,6 +98,8 @@ struct Spec {
 
   /// Fills in an input's open extents. Refuses a shape that contradicts it.
   void setShape(std::string_view label, const Integers &shape);
+  /// Takes schedules, or the whole IR of the stage `schedule` that holds them.
+  void setSchedule(std::string_view text);
   /// Changes the layout of an input or a wanted output.
   void setStrides(std::string_view label, std::optional<Integers> strides,
                   Nesting nesting = {});

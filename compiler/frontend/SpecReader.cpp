@@ -231,7 +231,7 @@ static void readOptions(const Json *options, Spec &spec) {
     spec.options.math = Math(
         math->asChoice("options.math", {mathNames.begin(), mathNames.end()}));
   if (const Json *schedule = options->find("schedule"))
-    spec.options.schedule = schedule->asString("options.schedule");
+    spec.setSchedule(schedule->asString("options.schedule"));
 }
 
 Spec readSpec(const Json &object) {

@@ -20,9 +20,13 @@ void refuseUnknown(std::string_view what, std::string_view name,
   auto distance = [&](llvm::StringRef candidate) {
     return candidate.edit_distance_insensitive(shown);
   };
-  refuse("unknown ", what, " \"", shown, "\"; did you mean \"",
-         std::ranges::min(valid, {}, distance), "\"?\n  The choices are ",
-         llvm::join(valid, ", "), ".");
+  std::string_view nearest = std::ranges::min(valid, {}, distance);
+  // A far one would mislead, as int16 does for fp16.
+  bool isNear =
+      5 * distance(nearest) < 3 * std::max(shown.size(), nearest.size());
+  refuse("unknown ", what, " \"", shown, '"',
+         isNear ? concat("; did you mean \"", nearest, "\"?") : "",
+         "\n  The choices are ", llvm::join(valid, ", "), ".");
 }
 
 } // namespace opsmith

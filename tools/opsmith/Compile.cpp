@@ -1,6 +1,7 @@
 #include "tools/opsmith/Files.h"
 #include "tools/opsmith/Specs.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 
@@ -12,6 +13,11 @@ static void printPass(void *, const char *pass, const char *ir) {
 
 static opsmith_pass_observer observerOf(const Options &options) {
   return options.printAfterAll ? printPass : nullptr;
+}
+
+static bool isStage(const Options &options,
+                    std::initializer_list<std::string_view> stages) {
+  return std::ranges::count(stages, options.stage) != 0;
 }
 
 static bool writesFile(const Options &options) {
@@ -26,8 +32,16 @@ static void deliver(const std::string &emitted, const Options &options) {
 }
 
 static Outcome emitEach(const Options &options) {
+  std::vector<SourcedSpec> specs = loadSpecs(options);
+  // Text can be joined, but these files cannot.
+  if (isStage(options, {"cubin", "quick"}))
+    checkOnlyOne(specs, "--emit " + options.stage);
   std::string emitted;
-  Outcome outcome = forEach(loadSpecs(options), [&](const OpSpec &spec) {
+  Outcome outcome = forEach(specs, [&](const OpSpec &spec) {
+    // Where `opsmith-opt --split-input-file` cuts.
+    if (!emitted.empty() && isStage(options, {"ops", "forms", "schedule",
+                                              "tiled", "vector", "nvvm"}))
+      emitted += "// -----\n";
     emitted += textOf(opsmith_emit, applyShapes(spec, options).get(),
                       options.target.c_str(), options.stage.c_str(),
                       observerOf(options), nullptr);
@@ -88,9 +102,8 @@ static Outcome emitTogether(const Options &options) {
 Outcome compile(const Options &options) {
   if (writesFile(options))
     checkDistinct(options.specPaths, {options.outputPath});
-  bool isAheadOfTime = options.stage == "obj" || options.stage == "lib" ||
-                       options.stage == "header";
-  return isAheadOfTime ? emitTogether(options) : emitEach(options);
+  return isStage(options, {"obj", "lib", "header"}) ? emitTogether(options)
+                                                    : emitEach(options);
 }
 
 } // namespace opsmith::command

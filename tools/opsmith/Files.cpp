@@ -62,6 +62,8 @@ void writeFile(const std::string &path,
       refuse(describeFailure("write", path));
     return file;
   };
+  if (path == "-")
+    refuse("cannot write -, since the report goes there; name a file");
   if (isSpecial(path)) {
     writeParts(open(path, "wb"), path, parts);
     return;

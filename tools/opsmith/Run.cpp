@@ -98,9 +98,8 @@ static Outcome runOne(const OpSpec &spec, const Options &options) {
 
 Outcome run(const Options &options) {
   std::vector<SourcedSpec> specs = loadSpecs(options);
-  if (specs.size() != 1 && !options.outputs.empty())
-    refuse("--output needs one spec, but there are " +
-           std::to_string(specs.size()) + "; pick one with --name");
+  if (!options.outputs.empty())
+    checkOnlyOne(specs, "--output");
   return forEach(specs,
                  [&](const OpSpec &spec) { return runOne(spec, options); });
 }

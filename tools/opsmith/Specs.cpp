@@ -62,6 +62,13 @@ std::vector<SourcedSpec> loadSpecs(const Options &options) {
   return specs;
 }
 
+void checkOnlyOne(const std::vector<SourcedSpec> &specs,
+                  const std::string &needer) {
+  if (specs.size() != 1)
+    refuse(needer + " needs one spec, but there are " +
+           std::to_string(specs.size()) + "; pick one with --name");
+}
+
 Outcome forEach(const std::vector<SourcedSpec> &specs,
                 const std::function<Outcome(const OpSpec &)> &action) {
   Outcome worst = Outcome::Success;

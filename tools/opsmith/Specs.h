@@ -16,6 +16,10 @@ struct SourcedSpec {
 /// Reads every SPEC, keeps those that --name picks, and applies --schedule.
 std::vector<SourcedSpec> loadSpecs(const Options &options);
 
+/// Refuses several specs, since the option `needer` cannot take them.
+void checkOnlyOne(const std::vector<SourcedSpec> &specs,
+                  const std::string &needer);
+
 /// Calls `action` on each spec. One that fails is reported and does not stop
 /// the others. Returns the worst outcome.
 Outcome forEach(const std::vector<SourcedSpec> &specs,
