@@ -1,6 +1,5 @@
 #include "compiler/Target.h"
 
-#include "codegen/x86/Xbyak.h"
 #include "runtime/Error.h"
 #include "runtime/cuda/Device.h"
 
@@ -11,6 +10,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 namespace opsmith {
@@ -68,11 +68,13 @@ static Target hostTarget(const llvm::StringMap<bool> &known) {
   target.features = llvm::join(features, ",");
   target.runsHere = true;
   target.cores = std::max(1U, std::thread::hardware_concurrency());
-  Xbyak::util::Cpu cpu;
-  std::array caches = {&target.l1Bytes, &target.l2Bytes, &target.l3Bytes};
-  for (unsigned level = 0; level < std::min(cpu.getDataCacheLevels(), 3U);
-       ++level)
-    *caches[level] = cpu.getDataCacheSize(level);
+  for (auto [bytes, name] :
+       {std::pair(&target.l1Bytes, _SC_LEVEL1_DCACHE_SIZE),
+        {&target.l2Bytes, _SC_LEVEL2_CACHE_SIZE},
+        {&target.l3Bytes, _SC_LEVEL3_CACHE_SIZE}})
+    if (long size = sysconf(name); size > 0)
+      // A larger cache is split among groups of cores, or shared by many.
+      *bytes = std::min<int64_t>(size, 32 * kib * kib);
   return target;
 }
 
