@@ -1,5 +1,6 @@
 add_library(opsmith_codegen STATIC
   Activations.cpp
+  CarryAddresses.cpp
   EntryPoints.cpp
   Extents.cpp
   Form.cpp
@@ -7,6 +8,7 @@ add_library(opsmith_codegen STATIC
   FuseSteps.cpp
   HalfFloats.cpp
   Indexed.cpp
+  InterleaveSteps.cpp
   Legalize.cpp
   LocalCopy.cpp
   LowerToForms.cpp

@@ -11,7 +11,7 @@ using ops::Index;
 using ops::IndexBuilder;
 using ops::Indices;
 
-inline constexpr int64_t lineBytes = 64;
+inline constexpr int64_t lineBytes = 64, pageBytes = 4096;
 
 /// One loop of a form, with its part of the schedule.
 struct Axis {
@@ -89,6 +89,9 @@ struct Form {
   void unschedule();
 
   int rank() const { return int(axes.size()); }
+  bool usesToomCook() const {
+    return llvm::any_of(axes, std::mem_fn(&Axis::toomCook));
+  }
   llvm::SmallVector<Access *, 4> accesses();
   bool isInput(const Access &access) const {
     return &access >= ins.begin() && &access < ins.end();
@@ -145,6 +148,9 @@ void rewriteForms(mlir::func::FuncOp function,
 /// Whether the builder is inside a task, rather than between steps.
 bool isInsideTask(IndexBuilder &builder);
 
+/// Opens a step and moves the builder into it. Returns the task's number.
+Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds);
+
 /// Opens a step with a task for each part of the form's axes, and narrows the
 /// form to the current one.
 void openTasks(IndexBuilder &builder, Form &form);
@@ -167,7 +173,7 @@ void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end);
 /// Splits the register tile off each axis. Returns whether anything changed.
 bool splitRegisterAxes(Form &form);
 
-/// Starts to fetch an element into the second-level cache.
+/// Starts to fetch an element into the caches.
 void prefetch(IndexBuilder &builder, mlir::Value buffer, Index element);
 
 /// Moves the builder out of the task's loops in which `access` stays the same.

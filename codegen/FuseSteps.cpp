@@ -16,11 +16,9 @@ static void fuseSteps(func::FuncOp function, ops::InstanceOp instance) {
       llvm::make_pointer_range(function.front().without_terminator()));
   IndexBuilder builder(function.front());
   builder.setInsertionPoint(function.front().getTerminator());
-  auto fused = ops::TasksOp::create(
-      builder, builder.value(int64_t(instance.getCount())), 0);
-  Block *task = builder.createBlock(&fused.getRegion(), {},
-                                    builder.getIndexType(), builder.getLoc());
-  instance.replaceAllUsesWith(task->getArgument(0));
+  Index image = openStep(builder, int64_t(instance.getCount()), 0);
+  instance.replaceAllUsesWith(builder.value(image));
+  Block *task = builder.getBlock();
 
   Index nanoseconds;
   for (Operation *op : body) {
@@ -31,7 +29,6 @@ static void fuseSteps(func::FuncOp function, ops::InstanceOp instance) {
       temporary.erase();
     } else if (auto step = dyn_cast<ops::TasksOp>(op);
                step && !fillsPack(step)) {
-
       Index count = builder.index(step.getCount());
       nanoseconds += count * int64_t(step.getNanoseconds());
       inlineTasks(builder, step, 0, count);
@@ -42,7 +39,8 @@ static void fuseSteps(func::FuncOp function, ops::InstanceOp instance) {
       op->moveBefore(task, task->end());
     }
   }
-  fused.setNanoseconds(nanoseconds.constant());
+  cast<ops::TasksOp>(task->getParentOp())
+      .setNanoseconds(nanoseconds.constant());
   instance.erase();
 }
 

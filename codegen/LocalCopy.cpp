@@ -225,9 +225,9 @@ Form LocalCopy::moveIn(Value buffer, const Access *from) const {
 static void peelPadding(IndexBuilder &builder, Form &move) {
   for (Dim &dim : move.ins.front().dims) {
     SmallVector<int, 4> axes = dim.axes();
-    if (!dim.isChecked() || !dim.stride.is(1) || axes.size() != 1 ||
+    if (!dim.isChecked() || axes.size() != 1 ||
         dim.coefficients[axes[0]] != 1 ||
-        move.outs.front().strideAlong(axes[0]) == 1)
+        dim.stride.is(1) == (move.outs.front().strideAlong(axes[0]) == 1))
       continue;
     int axis = axes[0];
     Index extent = move.axes[axis].extent;

@@ -284,7 +284,9 @@ void Lowering::lower(Operation *op) {
     epilogue.push_back({step.getKind(), step.getAlpha().convertToDouble(),
                         step.getBeta().convertToDouble()});
   // Convolutions both write and read best with the channels in the lanes.
-  operands.results = destinationsOf(result, isConvolution(op));
+  operands.results = destinationsOf(
+      result, isConvolution(op) && llvm::none_of(result.getUsers(),
+                                                 llvm::IsaPred<ops::PoolOp>));
   operands.resultSizes = sizesOf(result);
 
   auto withWindow = [&](auto window, auto makeForm) {

@@ -89,6 +89,16 @@ def Stage : KernelPass<"ops-stage"> {
   }];
 }
 
+def InterleaveSteps : KernelPass<"ops-interleave-steps"> {
+  let summary = "Makes one step of those that do not wait for each other";
+  let description = [{
+    Their tasks alternate, in proportion to their counts. So cores wait at fewer
+    ends of steps, and what two gradients both read comes from memory once.
+
+        tasks a0 a1 a2 a3; tasks b0 b1   ->   tasks b0 a0 a1 b1 a2 a3
+  }];
+}
+
 def FuseSteps : KernelPass<"ops-fuse-steps"> {
   let summary = "Makes one task of all the steps of an `ops.instance`";
   let description = [{
@@ -105,6 +115,9 @@ def SplitBorders : KernelPass<"ops-split-borders"> {
   let summary = "Gives register tiles that touch no edge a body without checks";
   let description = [{
         scf.if %inside { ops.move <no checks> } else { ops.move <checks> }
+
+    Where only the last step of a loop can fail them, the checks of that step
+    become constant, so its tile is just smaller.
   }];
 }
 
@@ -126,6 +139,14 @@ def SpreadPrefetches : KernelPass<"ops-spread-prefetches"> {
         for p < 64 { prefetch p }         for i < 8 {
         for k < 32 { sums += ... }   ->     for p in [8i, 8i + 8) { prefetch p }
                                             for k in [4i, 4i + 4) { sums += ... } }
+  }];
+}
+
+def CarryAddresses : KernelPass<"ops-carry-addresses"> {
+  let summary = "Lets innermost loops step their addresses on by one addition";
+  let description = [{
+        for k { load [64 * k + start] }
+        ->  for k iter_args(at = start) { load [at]; yield at + 64 }
   }];
 }
 

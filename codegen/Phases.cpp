@@ -48,6 +48,9 @@ namespace {
 struct AlignPhases : impl::AlignPhasesBase<AlignPhases> {
   void runOnOperation() override {
     rewriteForms(getOperation(), [](IndexBuilder &builder, Form &form) {
+      // Its transforms need equal taps, so that pass aligns in its own way.
+      if (form.usesToomCook())
+        return false;
       bool changed = false;
       for (int axis : llvm::seq(form.rank()))
         if (std::exchange(form.axes[axis].aligned, false))

@@ -39,9 +39,13 @@ static int64_t linesIn(const Shares &shares) {
 static Shares partOf(Shares shares, Index part, Index parts) {
   for (Share &share : shares) {
     int64_t whole = share.count.upperBound();
-    Index size = min(ceilDiv(whole, max(parts, 1)), whole);
-    share.first += part * size;
-    share.count = min(share.count - part * size, size);
+    // In 256ths of a step, so that no part waits for a division.
+    constexpr int64_t one = 256;
+    Index size = min(ceilDiv(whole * one, max(parts, 1)), whole * one);
+    Index begin = floorDiv(part * size, one),
+          end = min(floorDiv((part + 1) * size, one), share.count);
+    share.first += begin;
+    share.count = min(end - begin, ceilDiv(size, one));
   }
   return shares;
 }

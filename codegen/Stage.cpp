@@ -25,9 +25,9 @@ static bool isReadOnce(const Form &form) {
   return uses.constant() <= 4;
 }
 
-/// Prefetches the packed weights that lie a page after the current ones.
+/// Prefetches the packed weights that lie two pages after the current ones.
 static void readAhead(Form &form) {
-  constexpr int64_t pageBytes = 4096;
+
   Access ahead = form.ins[1];
   int64_t tile = ahead.elementBytes();
   for (auto [number, axis] : llvm::enumerate(form.axes)) {
@@ -40,7 +40,7 @@ static void readAhead(Form &form) {
   llvm::erase_if(ahead.dims, std::mem_fn(&Dim::isChecked));
   for (int64_t offset = 0; offset < tile; offset += lineBytes) {
     form.ahead.push_back(ahead);
-    form.ahead.back().base += (pageBytes + offset) / ahead.elementBytes();
+    form.ahead.back().base += (2 * pageBytes + offset) / ahead.elementBytes();
   }
 }
 

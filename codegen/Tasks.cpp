@@ -30,6 +30,13 @@ ops::TargetAttr targetOf(func::FuncOp function) {
   return function->getAttrOfType<ops::TargetAttr>("ops.target");
 }
 
+Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds) {
+  auto step = ops::TasksOp::create(builder, builder.value(tasks), nanoseconds);
+  Block *body = builder.createBlock(&step.getRegion(), {},
+                                    builder.getIndexType(), builder.getLoc());
+  return builder.index(body->getArgument(0));
+}
+
 void openTasks(IndexBuilder &builder, Form &form) {
   Indices counts;
   Index total = 1;
@@ -39,11 +46,7 @@ void openTasks(IndexBuilder &builder, Form &form) {
     counts.push_back(axis.task ? max(ceilDiv(axis.extent, axis.task), 0) : 1);
     total *= counts.back();
   }
-  auto tasks = ops::TasksOp::create(builder, builder.value(total),
-                                    std::exchange(form.nanoseconds, 0));
-  Block *body = builder.createBlock(&tasks.getRegion(), {},
-                                    builder.getIndexType(), builder.getLoc());
-  Index rest = builder.index(body->getArgument(0));
+  Index rest = openStep(builder, total, std::exchange(form.nanoseconds, 0));
   Index *slowest =
       llvm::find_if(counts, [](Index count) { return !count.is(1); });
   for (int axis = form.rank() - 1; axis >= 0; --axis) {
@@ -112,8 +115,10 @@ void openTileLoops(IndexBuilder &builder, Form &form) {
 }
 
 void prefetch(IndexBuilder &builder, Value buffer, Index element) {
+  // The second level would do, but on Zen 5 that hint hides far less waiting.
+  constexpr uint32_t intoFirstLevel = 3;
   memref::PrefetchOp::create(builder, buffer, builder.value(element),
-                             /*isWrite=*/false, /*localityHint=*/2,
+                             /*isWrite=*/false, intoFirstLevel,
                              /*isDataCache=*/true);
 }
 

@@ -30,10 +30,8 @@ static void explain(raw_ostream &text, const Form &form, bool isGpu) {
   auto when = [](bool holds, int64_t size) {
     return holds ? std::optional(size) : std::nullopt;
   };
-  bool transforms =
-      llvm::any_of(form.axes, [](const Axis &axis) { return axis.toomCook; });
   text << (!form.combiner                           ? "move"
-           : transforms                             ? "Toom-Cook sum"
+           : form.usesToomCook() ? "Toom-Cook sum"
            : isGpu && codegen::gpu::isProduct(form) ? "tensor-core sum"
                                                     : "direct sum")
        << " in vectors of " << form.width << "\n";

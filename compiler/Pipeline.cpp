@@ -39,10 +39,10 @@ static const Step cpuSteps[] = {
     {schedule::createSchedulePass, "schedule"},
 
     // Rewrites of whole forms. They add steps, which need schedules too.
+    {codegen::createAlignPhases},
     {codegen::createSplitSums},
     {codegen::createSplitStreams},
     {codegen::createToomCook},
-    {codegen::createAlignPhases},
     {codegen::createSplitRegisters},
     {codegen::createPack},
     {schedule::createSchedulePass},
@@ -56,10 +56,12 @@ static const Step cpuSteps[] = {
     {codegen::createSplitRegisters},
     {codegen::createMakeLoops},
     {codegen::createSplitBorders},
+    {codegen::createInterleaveSteps},
     {codegen::createFuseSteps, "tiled"},
 
     {codegen::createVectorize},
     {codegen::createSpreadPrefetches},
+    {codegen::createCarryAddresses},
     {codegen::createLegalize},
     {codegen::createMakeEntryPoints},
     {codegen::createVerifyLowIr, "vector"},

@@ -194,13 +194,16 @@ Value IndexBuilder::constant(TypedAttr attribute) {
 }
 
 void IndexBuilder::hoistAbove(ValueRange values) {
-  auto definesOne = [&] {
-    return llvm::any_of(values, [&](Value value) {
-      return value.getParentBlock() == getBlock();
-    });
-  };
-  while (isa<LoopLikeOpInterface>(getBlock()->getParentOp()) && !definesOne())
-    setInsertionPoint(getBlock()->getParentOp());
+  for (Block *block = getBlock(); llvm::none_of(
+           values,
+           [&](Value value) { return value.getParentBlock() == block; });
+       block = block->getParentOp()->getBlock()) {
+    Operation *parent = block->getParentOp();
+    if (isa<LoopLikeOpInterface>(parent))
+      setInsertionPoint(parent);
+    else if (!parent->hasAttr(oftenTaken))
+      return;
+  }
 }
 
 } // namespace opsmith::ops

@@ -80,6 +80,9 @@ public:
   mlir::Value value(Index index);
   mlir::Value constant(mlir::TypedAttr attribute);
 
+  /// Marks a branch whose arms both run often. Hoisting stops at any other.
+  static constexpr llvm::StringLiteral oftenTaken = "ops.often_taken";
+
   /// Moves the insertion point out of the loops that define none of `values`.
   void hoistAbove(mlir::ValueRange values);
 

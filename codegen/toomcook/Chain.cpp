@@ -284,7 +284,7 @@ namespace {
 struct ToomCook : impl::ToomCookBase<ToomCook> {
   void runOnOperation() override {
     rewriteForms(getOperation(), [](IndexBuilder &builder, Form &form) {
-      if (llvm::none_of(form.axes, std::mem_fn(&Axis::toomCook)))
+      if (!form.usesToomCook())
         return false;
       Chain(builder, form).build();
       return true;

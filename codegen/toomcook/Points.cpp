@@ -137,21 +137,20 @@ Access PointForm::allocate(IndexBuilder &builder, ArrayRef<Axis> axes,
 
   Access access{nullptr, form.computeType()};
   int64_t size = 1, perLine = lineBytes / access.elementBytes();
-  auto add = [&](int axis, int64_t multiple = 1) {
+  auto add = [&](int axis) {
     Dim &dim = access.dims.emplace_back(form.dim({{axis, 1}}));
     dim.size = axes[axis].extent.upperBound();
     dim.stride = size;
-    size *= int64_t(llvm::alignTo(dim.size.constant(), multiple));
+    size *= dim.size.constant();
   };
   // An odd count of lines keeps neighbours in different sets of the cache.
   auto stagger = [&] {
     if ((!isPacked || findsFilter) && size >= 8 * perLine)
       size = (llvm::divideCeilSigned(size, perLine) | 1) * perLine;
   };
-  // The rows of a product come in whole register tiles.
   add(channel);
   if (side.axis == tapSide.axis)
-    add(windowChannel, findsFilter ? rows : 1);
+    add(windowChannel);
   llvm::for_each(llvm::reverse(inner), add);
   stagger();
   int64_t pitch = size;
@@ -171,7 +170,7 @@ Access PointForm::allocate(IndexBuilder &builder, ArrayRef<Axis> axes,
   llvm::for_each(llvm::reverse(outer), add);
 
   MemRefType type = bufferOf(access.element);
-  size += perLine + rows;
+  size += perLine;
   if (isPacked && findsFilter)
     access.buffer =
         ops::TemporaryOp::create(builder, type, builder.value(size));

@@ -103,8 +103,9 @@ void PointForm::multiply(Prefetcher &prefetcher, const Access &lhs,
     } else if (kindOf(axis) == Row &&
                (axis + 1 == product.rank() || kindOf(axis + 1) != Row)) {
       each.registers = rows;
-      // `allocate` left room for the rows that this adds.
-      if (findsFilter || axis == 0 || kindOf(axis - 1) != Row) {
+      // An open count ends in a whole tile, for which `allocate` left room.
+      if (!each.extent.isConstant() && !findsFilter &&
+          (axis == 0 || kindOf(axis - 1) != Row)) {
         padded = each;
         each.extent = int64_t(llvm::alignTo(each.extent.upperBound(), rows));
       }

@@ -8,6 +8,13 @@ using opsmith::ops::Indices;
 namespace opsmith {
 namespace {
 
+ops::Pooling poolingOf(const Spec &spec) {
+  if (spec.attr<std::string>("pooling_type") == "max")
+    return ops::Pooling::Max;
+  return spec.attr<bool>("exclusive") ? ops::Pooling::AverageInside
+                                      : ops::Pooling::Average;
+}
+
 /// Builds each layer when it is first used, so that none is dead.
 class InceptionBlock {
 public:
@@ -24,7 +31,8 @@ private:
   Input &bias(int64_t number) { return builder.input(concat("Bias.", number)); }
   int64_t width(int64_t number) { return filter(number).shape[0]; }
   void requireLayer(int64_t number);
-  Value layerInput(int64_t number);
+bool poolsAfterLayer();
+ Value layerInput(int64_t number);
   Value channels(int64_t number, int64_t first, int64_t last);
 
   static constexpr int64_t layerCount = 4;
@@ -34,7 +42,8 @@ private:
   KernelBuilder &builder;
   Input &input;
   Activation activation;
-  /// The leading channels of each layer, which go to the output. The rest feed
+ops::Pooling pooling;
+ /// The leading channels of each layer, which go to the output. The rest feed
   /// the next layer.
   int64_t kept[layerCount] = {};
   Value pool, layers[layerCount];
@@ -44,7 +53,7 @@ private:
 
 InceptionBlock::InceptionBlock(KernelBuilder &builder)
     : builder(builder), input(builder.input("Input")),
-      activation(inceptionActivation(builder.spec)) {
+      activation(inceptionActivation(builder.spec)), pooling(poolingOf(builder.spec)) {
   builder.requireArithmetic();
   builder.requireImage(input, /*channelsLast=*/false);
   for (int64_t number = 0; number < layerCount; ++number)
@@ -83,14 +92,16 @@ void InceptionBlock::requireLayer(int64_t number) {
 }
 
 Value InceptionBlock::pooled() {
-  if (!pool) {
-    ops::Pooling kind = ops::Pooling::Max;
-    if (builder.spec.attr<std::string>("pooling_type") == "avg")
-      kind = builder.spec.attr<bool>("exclusive") ? ops::Pooling::AverageInside
-                                                  : ops::Pooling::Average;
-    pool = ops::PoolOp::create(builder, builder.read(input), kind, 3);
-  }
+  if (!pool)
+    pool = ops::PoolOp::create(builder, builder.read(input), pooling, 3);
   return pool;
+}
+
+/// A mean commutes with a 1 x 1 layer and its bias, so it can take the side with
+/// fewer channels. In 16 bits, the layer's results might overflow without it.
+bool InceptionBlock::poolsAfterLayer() {
+  return pooling == ops::Pooling::AverageInside && input.dtype->bytes > 2 &&
+         width(0) < input.shape[1];
 }
 
 Value InceptionBlock::channels(int64_t number, int64_t first, int64_t last) {
@@ -105,7 +116,7 @@ Value InceptionBlock::channels(int64_t number, int64_t first, int64_t last) {
 
 Value InceptionBlock::layerInput(int64_t number) {
   if (number < 2)
-    return number == 0 ? pooled() : builder.read(input);
+    return number == 0 && !poolsAfterLayer() ? pooled() : builder.read(input);
   return channels(number - 1, kept[number - 1], width(number - 1));
 }
 
@@ -118,9 +129,10 @@ Value InceptionBlock::layer(int64_t number) {
     Value image = layerInput(number);
     Value sums = ops::ConvOp::create(
         builder, image, builder.read(filter(number)), window, sizes);
-    layers[number] = activation.apply(
-        builder,
-        ops::BiasOp::create(builder, sums, builder.read(bias(number))));
+    sums = ops::BiasOp::create(builder, sums, builder.read(bias(number)));
+    if (number == 0 && poolsAfterLayer())
+      sums = ops::PoolOp::create(builder, sums, pooling, 3);
+    layers[number] = activation.apply(builder, sums);
   }
   return layers[number];
 }

@@ -121,7 +121,7 @@ void Variations::flipFlags() {
     return;
   add().prefetch ^= true;
   // Toom-Cook copies every operand, whatever these say.
-  if (llvm::any_of(form.axes, std::mem_fn(&Axis::toomCook)))
+  if (form.usesToomCook())
     return;
   add().packed ^= true;
   add().outs.front().staged ^= true;

@@ -57,3 +57,41 @@ func.func @one_body_unless_asked(%a: memref<?xf32>, %b: memref<?xf32>, %at: inde
       schedule<width = 8, registers = {i = 8}>
   return
 }
+
+// CHECK-LABEL: func @last_step_of_a_known_loop_has_constant_checks
+// CHECK: scf.if
+// CHECK:   offsets [%{{.+}}] sizes [19] strides [1] checks [0]
+// CHECK: } else {
+// CHECK:   offsets [16] sizes [19] strides [1] checks [2]
+func.func @last_step_of_a_known_loop_has_constant_checks(%b: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %c8 = arith.constant 8 : index
+  scf.for %tile = %c0 to %c3 step %c1 {
+    %at = arith.muli %tile, %c8 : index
+    %out = ops.access f32 in %b[%c0] affine_map<(i) -> (i)>
+        offsets [%at] sizes [19] strides [1] checks [2] : memref<?xf32>
+    ops.move ["i"] = [8] ins() outs(%out)
+        schedule<width = 8, registers = {i = 8}, split_borders = true>
+  }
+  return
+}
+
+// CHECK-LABEL: func @check_that_fails_in_an_earlier_step_keeps_its_masks
+// CHECK: } else {
+// CHECK:   offsets [%{{.+}}] sizes [11] strides [1] checks [2]
+func.func @check_that_fails_in_an_earlier_step_keeps_its_masks(%b: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %c8 = arith.constant 8 : index
+  scf.for %tile = %c0 to %c3 step %c1 {
+    %at = arith.muli %tile, %c8 : index
+    %out = ops.access f32 in %b[%c0] affine_map<(i) -> (i)>
+        offsets [%at] sizes [11] strides [1] checks [2] : memref<?xf32>
+    ops.move ["i"] = [8] ins() outs(%out)
+        schedule<width = 8, registers = {i = 8}, split_borders = true>
+  }
+  return
+}
