@@ -35,7 +35,7 @@ def one_step_specs(count: int, seed: int) -> Iterator[dict]:
 
 def distinct_candidates(spec: dict, count: int) -> list[dict]:
     """The best, half of them of different register tiles or transforms."""
-    listed = json.loads(opsmith.compile(spec).emit("candidates"))["candidates"]
+    listed = json.loads(opsmith.compile(spec).emit("candidates"))
     by_tile = {}
     for candidate in listed:
         fields = r"(?:registers|lanes|toom_cook) = [\[{].*?[\]}]"
@@ -105,8 +105,8 @@ def main() -> None:
         layers_timed.append(
             [each | {"seconds": t} for each, t in zip(candidates, times, strict=True)]
         )
-    named = dict(json.loads(opsmith.compile(specs[0]).emit("candidates"))["prices"])
-    before = np.array(list(named.values()))
+    named = dict(re.findall(r"^PRICE\((\w+), (.+)\)", PRICES.read_text(), re.MULTILINE))
+    before = np.array(list(named.values()), dtype=float)
     after = fit(layers_timed, before)
     lines = [f"PRICE({n}, {p:.3g})\n" for n, p in zip(named, after, strict=True)]
     print(*lines, sep="", end="")

@@ -19,9 +19,12 @@ private:
   double repeats(const Operand &in, const Sizes &outer,
                  const Sizes &inner) const;
   void measureFootprint();
-  double fetchesOf(const Operand &operand) const;
+  double fetchesOf(const Operand &operand, Placement placement) const;
+  double newShare(const Operand &in) const;
   void countOperand(size_t number);
   void countTornStores();
+  double affordableParts(double partBytes) const;
+  double cutInto(double parts, Sizes &task) const;
   void cutSum(double workspaceBytes);
 
   Plan &plan;
@@ -30,9 +33,8 @@ private:
   const Sizes &box, &tile;
   Placements placements;
   double l1, l2;
-  /// The blocks of the output, the chunks of each sum, and those along
-  /// `partAxis`.
-  double blocks = 1, chunks = 1, mostParts = 1;
+  /// The blocks of the output, and the chunks of each sum.
+  double blocks = 1, chunks = 1;
   /// What one register tile reads in a chunk.
   Sizes panel;
   /// Bytes that a block keeps in cache, in scratch, and in the inputs' panels.
@@ -55,10 +57,6 @@ BlockCost::BlockCost(Plan &plan, const TileCost &cost)
       continue;
     panel[axis] = box[axis];
     tileTerms *= double(tilesOf(box[axis], tile[axis]));
-    if (count > mostParts) {
-      mostParts = count;
-      plan.partAxis = axis;
-    }
   }
   if (chunks > 1 || problem.form.outs.size() > 1)
     placements[problem.ins().size()] = Placement::Staged;
@@ -86,7 +84,9 @@ void BlockCost::measureFootprint() {
     double bytes = bytesOf(operand, box);
     bool isOut = &operand == &problem.out();
     double once = isOut ? 0 : bytesOf(operand, panel);
-    panels += once;
+    panels += once * (placement == Placement::InPlace
+                          ? crowding(problem, operand, panel, Cache::First)
+                          : 1);
     if (placement == Placement::Staged) {
       scratch += bytes;
       footprint += bytes;
@@ -104,7 +104,7 @@ void BlockCost::measureFootprint() {
 }
 
 /// How many times a block of an input comes from beyond the second level.
-double BlockCost::fetchesOf(const Operand &operand) const {
+double BlockCost::fetchesOf(const Operand &operand, Placement placement) const {
   double distinct = 1;
   for (int axis : llvm::seq(problem.rank()))
     if (operand.uses(axis))
@@ -113,14 +113,32 @@ double BlockCost::fetchesOf(const Operand &operand) const {
     return problem.fitsCores() ? 0 : distinct;
   // Some of what the next block uses again has been pushed out.
   double again = chunks == 1 ? repeats(operand, problem.extents, box) : 1;
-  return blocks * chunks / again * (1 + (again - 1) * footprint / l2 / 2);
+  double kept = placement == Placement::Packed
+                    ? 0
+                    : bytesOf(operand, box) * crowding(problem, operand, box);
+  double lost = std::min(std::max(footprint, kept) / l2 / 2, 1.0);
+  return blocks * chunks / again * (1 + (again - 1) * lost);
+}
+
+/// The share of a block of an input that the block before it did not read.
+double BlockCost::newShare(const Operand &in) const {
+  for (int axis : llvm::reverse(plan.order)) {
+    if (box[axis] >= problem.extents[axis])
+      continue;
+    Sizes both = box;
+    both[axis] *= 2;
+    return in.uses(axis) && both[axis] <= problem.extents[axis]
+               ? in.elements(both) / in.elements(box) - 1
+               : 1;
+  }
+  return 1;
 }
 
 void BlockCost::countOperand(size_t number) {
   const Operand &operand = problem.operands[number];
   bool isOut = &operand == &problem.out();
   Placement placement = placements[number];
-  double fetches = fetchesOf(operand),
+  double fetches = fetchesOf(operand, placement),
          lines = bytesOf(operand, box) / lineBytes;
   double far =
       problem.farShare(operand.bytes, fetches * operand.elements(box) *
@@ -144,16 +162,18 @@ void BlockCost::countOperand(size_t number) {
       tiles *= double(tilesOf(box[axis], panel[axis]));
     fetches *= tiles * operand.elements(panel) / operand.elements(box);
   }
+  double room =
+      footprint + bytesOf(operand, box) * crowding(problem, operand, box);
+  if (!isOut)
+    fetches *= std::lerp(newShare(operand), 1.0, std::min(room / l2, 1.0));
   countFetches(work,
                isOut      ? Reach::Written
                : isCopied ? Reach::Copied
                           : Reach::InPlace,
-               operand, box, fetches, far);
-  double room =
-      footprint + bytesOf(operand, box) * crowding(problem, operand, box);
-  work[Cost::Crowded] +=
-      fetches * lines * (0.3 + far) *
-      (plan.prefetches ? std::min(room / l2, 1.0) : double(isCopied));
+               operand, box, fetches, far, plan.prefetches);
+  if (plan.prefetches || isCopied)
+    countCrowding(work, problem, fetches * lines,
+                  plan.prefetches ? room : std::max(room, l2), far);
   if (!isCopied)
     return;
   double visits = isOut ? blocks : blocks * chunks;
@@ -176,19 +196,54 @@ void BlockCost::countTornStores() {
     work[Cost::TornStore] += out.bytes / used;
 }
 
+/// Short tasks keep the cores even, and a gradient beside another that reads
+/// the same data. But a packed filter is best read from end to end.
+double BlockCost::affordableParts(double partBytes) const {
+  constexpr double spareShare = 0.02, cyclesPerByte = 0.25,
+                   cyclesPerTask = 2000;
+  return problem.weights()
+             ? 1
+             : spareShare * work.cycles() /
+                   (partBytes * cyclesPerByte + blocks * cyclesPerTask);
+}
+
+/// Cuts the sum along the slowest axes of the first input, so that the tasks go
+/// through it in order. Returns how many of the longest parts make up the sum.
+double BlockCost::cutInto(double parts, Sizes &task) const {
+  double made = 1;
+  for (int axis : llvm::seq(problem.rank()))
+    task[axis] = problem.isSummed(axis) ? 0 : box[axis];
+  for (int axis : llvm::reverse(problem.ins().front().fastest)) {
+    int64_t count = tilesOf(problem.extents[axis], box[axis]);
+    if (!problem.isSummed(axis) || count == 1 || made >= parts)
+      continue;
+    int64_t each = std::max<int64_t>(int64_t(double(count) * made / parts), 1);
+    task[axis] = box[axis] * each;
+    made *= double(count) / double(each);
+  }
+  return made;
+}
+
 /// Cutting the sum gives more tasks, at the price of adding up the parts.
 void BlockCost::cutSum(double workspaceBytes) {
   double partBytes = cost.spreadsLanes
                          ? cost.tiles * double(plan.tile.sums * problem.width *
                                                problem.laneBytes)
                          : problem.out().bytes;
-  double wanted = std::ceil(2 * double(problem.target.getCores()) / blocks);
   // A running sum of many chunks would lose accuracy.
-  double fewest = std::min(mostParts, std::ceil(chunks / 2048));
-  for (double parts : {fewest, std::clamp(wanted, fewest, mostParts)}) {
+  double fewest = std::ceil(chunks / 2048);
+  double forCores = std::ceil(2 * double(problem.target.getCores()) / blocks);
+  double tried = 0;
+  Sizes task = box;
+  for (double wanted : {fewest, forCores, affordableParts(partBytes)}) {
+    if (std::min(wanted, chunks) <= tried)
+      continue;
+    double parts = tried = cutInto(wanted, task);
     double bytes = parts > 1 || cost.spreadsLanes ? parts * partBytes : 0;
-    if (bytes > workspaceBytes ||
-        (parts > 1 && problem.isOpen(plan.partAxis) && partBytes > l1))
+    bool isOpen = llvm::any_of(llvm::seq(problem.rank()), [&](int axis) {
+      return problem.isSummed(axis) && problem.isOpen(axis) && task[axis];
+    });
+    if (bytes > workspaceBytes || (isOpen && partBytes > l1))
       continue;
     Work whole = work;
     whole[Cost::Task] += blocks * parts;
@@ -197,7 +252,7 @@ void BlockCost::cutSum(double workspaceBytes) {
            total = onAllCores(problem, cycles, blocks * parts);
     if (total < plan.cycles) {
       plan.cycles = total;
-      plan.parts = int64_t(parts);
+      plan.task = task;
       plan.taskCycles = cycles / (blocks * parts);
       plan.work = whole;
     }

@@ -10,16 +10,15 @@ struct Plan {
   Placements placements{};
   AxisList order;
   Sizes block;
-  /// Into how many tasks the sum is cut, and along which axis.
-  int64_t parts = 1;
-  int partAxis = 0;
+  /// The block, but for the summed axes, where a task may take many chunks.
+  Sizes task;
   bool prefetches = false;
 
   double cycles = INFINITY, taskCycles = 0;
   Work work;
 };
 
-/// Fills in the plan from `parts` on. Its cycles are infinite if a block does
+/// Fills in the plan from `task` on. Its cycles are infinite if a block does
 /// not fit the cache, or the plan needs more than `workspaceBytes`.
 void price(Plan &plan, const TileCost &tile, double workspaceBytes);
 

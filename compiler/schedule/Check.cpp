@@ -153,7 +153,7 @@ std::optional<std::string> findFault(Form form, ops::TargetAttr target) {
   if (std::optional<std::string> fault =
           form.indexed ? findIndexedFault(form) : std::nullopt)
     return fault;
-  if (llvm::any_of(form.axes, std::mem_fn(&Axis::toomCook)))
+  if (form.usesToomCook())
     return findToomCookFault(form);
   for (auto [number, axis] : llvm::enumerate(form.axes))
     if (axis.aligned && !codegen::alignPhase(form, int(number)))

@@ -20,12 +20,15 @@ void countFetches(Work &work, Reach reach, double lines, double rows,
 }
 
 void countFetches(Work &work, Reach reach, const Operand &operand,
-                  const Sizes &box, double times, double farShare) {
+                  const Sizes &box, double times, double farShare,
+                  bool isPrefetched) {
+  // The hardware follows a row only once its first lines have missed.
+  constexpr double missedLines = 4;
   auto run = double(operand.runLength(box));
   double rows = times * operand.elements(box) / run;
   countFetches(work, reach,
                rows * std::ceil(run * double(operand.elementBytes) / lineBytes),
-               rows, farShare);
+               rows * (isPrefetched ? 1 : missedLines), farShare);
 }
 
 double fetchCycles(const Work &work) {
@@ -67,11 +70,20 @@ void countPartialSums(Work &work, const Problem &problem, double bytes) {
                  problem.farShare(bytes, bytes));
 }
 
+void countCrowding(Work &work, const Problem &problem, double lines,
+                   double bytes, double farShare) {
+  double fill = bytes / double(problem.target.getL2Bytes());
+  lines *= 0.3 + farShare;
+  work[Cost::Crowded] += lines * std::min(fill, 1.0);
+  work[Cost::Evicted] += lines * std::clamp(fill - 0.6, 0.0, 1.0);
+}
+
 double crowding(const Problem &problem, const Operand &operand,
-                const Sizes &box) {
+                const Sizes &box, Cache cache) {
   constexpr int64_t ways = 16;
   int64_t run = operand.runLength(box),
-          wayBytes = problem.target.getL2Bytes() / ways;
+          wayBytes = cache == Cache::First ? pageBytes
+                                           : problem.target.getL2Bytes() / ways;
   for (int axis : operand.fastest)
     if (box[axis] > 1 && operand.strides[axis] > run)
       return std::max(

@@ -14,7 +14,8 @@ enum class Reach : uint8_t { Copied, InPlace, Packed, Written };
 void countFetches(Work &work, Reach reach, double lines, double rows,
                   double farShare);
 void countFetches(Work &work, Reach reach, const Operand &operand,
-                  const Sizes &box, double times, double farShare);
+                  const Sizes &box, double times, double farShare,
+                  bool isPrefetched = true);
 
 /// Roughly the cycles that the counted fetches would take on their own.
 double fetchCycles(const Work &work);
@@ -33,9 +34,15 @@ void countPartialSums(Work &work, const Problem &problem, double bytes);
 /// The share of its vectors' lanes that a row of this length fills.
 double fillOf(const Problem &problem, double row);
 
-/// How many times its size a box takes of the cache, where rows that are a
-/// large power of two apart share sets.
+/// Counts `lines` that are fetched ahead while `bytes` are in use.
+void countCrowding(Work &work, const Problem &problem, double lines,
+                   double bytes, double farShare);
+
+enum class Cache : uint8_t { First, Second };
+
+/// How many times its size a box takes of a cache, where rows that are a large
+/// power of two apart share sets.
 double crowding(const Problem &problem, const Operand &operand,
-                const Sizes &box);
+                const Sizes &box, Cache cache = Cache::Second);
 
 } // namespace opsmith::schedule

@@ -129,7 +129,9 @@ static void unroll(const Problem &problem, int64_t width, Sizes &tile) {
       continue;
     int64_t room = most / vectorsIn(problem, tile, width),
             units = tilesOf(extent, unit);
-    if (units <= room && !problem.isOpen(axis)) {
+    // A block's rows have a bound, even if their extent is open.
+    if (units <= room &&
+        problem.form.axes[axis].extent.upperBound() == extent) {
       tile[axis] = extent;
       return;
     }

@@ -140,7 +140,7 @@ bool Problem::streamsOutput() const {
 double onAllCores(const Problem &problem, double cycles, double tasks) {
   constexpr double wakeCycles = 4000;
   // Cores never finish together, and large tasks make that cost more.
-  double rounds = std::ceil(tasks / double(problem.target.getCores())) + 0.1;
+  double rounds = std::ceil(tasks / double(problem.target.getCores())) + 0.25;
   return std::min(cycles, cycles / tasks * rounds + wakeCycles);
 }
 

@@ -12,6 +12,7 @@ using AxisList = llvm::SmallVector<int, 8>;
 
 inline constexpr double cyclesPerNanosecond = 3.6;
 using codegen::lineBytes;
+using codegen::pageBytes;
 
 inline int64_t nanosecondsOf(double cycles) {
   return int64_t(std::min(cycles / cyclesPerNanosecond, 1e15)) + 1;

@@ -127,18 +127,18 @@ SmallVector<Alternative, 0> listAlternatives(func::FuncOp function) {
 }
 
 std::string printAlternatives(func::FuncOp function) {
-  llvm::json::Array prices, candidates;
-  for (const Price &price : schedule::prices())
-    prices.push_back(llvm::json::Array{price.name, price.cycles});
+  // Whole numbers, since a decimal mark would follow the host's locale.
+  auto whole = [](double count) {
+    return int64_t(std::min(count + 0.5, 1e18));
+  };
+  llvm::json::Array candidates;
   for (const Alternative &each : listAlternatives(function))
-    candidates.push_back(
-        llvm::json::Object{{"step", each.step},
-                           {"nanoseconds", each.nanoseconds},
-                           {"schedule", llvm::to_string(each.schedules)},
-                           {"work", llvm::json::Array(each.work.counts)}});
-  return llvm::formatv("{0}\n", llvm::json::Value(llvm::json::Object{
-                                    {"prices", std::move(prices)},
-                                    {"candidates", std::move(candidates)}}));
+    candidates.push_back(llvm::json::Object{
+        {"step", each.step},
+        {"nanoseconds", whole(each.nanoseconds)},
+        {"schedule", llvm::to_string(each.schedules)},
+        {"work", llvm::json::Array(llvm::map_range(each.work.counts, whole))}});
+  return llvm::formatv("{0}\n", llvm::json::Value(std::move(candidates)));
 }
 
 std::unique_ptr<Pass> createSchedulePass() {

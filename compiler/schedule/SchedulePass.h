@@ -29,7 +29,7 @@ struct Alternative {
 };
 llvm::SmallVector<Alternative, 0> listAlternatives(mlir::func::FuncOp function);
 
-/// The same as JSON, with the prices of the work.
+/// The same as JSON.
 std::string printAlternatives(mlir::func::FuncOp function);
 
 } // namespace opsmith::schedule

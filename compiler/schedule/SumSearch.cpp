@@ -87,13 +87,13 @@ int64_t BlockSearch::chainedTerms(const Plan &plan) const {
 
 Plan BlockSearch::run(Plan plan, int64_t chunkTerms) const {
   plan.block = plan.tile.sizes;
-  // Short axes first: they are the taps, whose windows share elements.
   AxisList summed;
   llvm::copy_if(llvm::reverse(plan.order), std::back_inserter(summed),
                 [&](int axis) { return problem.isSummed(axis); });
-  llvm::stable_sort(summed, [&](int lhs, int rhs) {
-    return (problem.extents[lhs] <= 7) > (problem.extents[rhs] <= 7);
-  });
+  // A filter's short axes first: they are taps, whose windows share elements.
+  if (problem.weights())
+    std::ranges::stable_partition(
+        summed, [&](int axis) { return problem.extents[axis] <= 7; });
   for (int axis : summed)
     while (plan.block[axis] < problem.extents[axis] &&
            2 * chainedTerms(plan) <= chunkTerms)
@@ -149,10 +149,12 @@ static SmallVector<Plan, 0> plansFor(const Problem &problem,
 
 /// For when nothing fits the caches or the workspace: it uses no memory at all.
 static Plan planInPlace(const Problem &problem, const RegisterTile &tile) {
-  Plan plan{tile, {}, loopOrder(problem, tile, false), tile.sizes};
+  Plan plan{tile, {}, loopOrder(problem, tile, false), tile.sizes, tile.sizes};
   for (int axis : llvm::seq(problem.rank()))
-    if (problem.isSummed(axis))
+    if (problem.isSummed(axis)) {
       plan.block[axis] = problem.extents[axis];
+      plan.task[axis] = 0;
+    }
   TileCost cost(problem, tile);
   plan.taskCycles = cost.estimate() / cost.tiles;
   return plan;
@@ -169,9 +171,8 @@ static Form applyPlan(Form form, const Problem &problem, const Plan &plan) {
           int(llvm::find(plan.tile.lanes, number) - plan.tile.lanes.begin());
     if (block >= extent && !problem.isOpen(int(number)))
       continue;
-    (axis.summed ? axis.block : axis.task) = block;
-    if (plan.parts > 1 && int(number) == plan.partAxis)
-      axis.task = block * tilesOf(tilesOf(extent, block), plan.parts);
+    axis.task = plan.task[number];
+    axis.block = axis.summed ? block : 0;
   }
   if (problem.pairAxis >= 0) {
     codegen::Axis &axis = form.axes[problem.pairAxis];

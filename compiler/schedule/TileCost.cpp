@@ -3,6 +3,7 @@
 #include "compiler/schedule/Memory.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 
@@ -36,6 +37,23 @@ static double passingShare(const Problem &problem,
   return std::min(1.0, double(subscript.size) / widest);
 }
 
+/// The operations in one step of a pooling, whose windows share what they make
+/// of each row of their last taps.
+static double poolingTerms(const Problem &problem, const RegisterTile &tile,
+                           double terms) {
+  Sizes rows = tile.sizes;
+  double taps = 1;
+  for (int axis : llvm::reverse(llvm::seq(problem.rank())))
+    if (tile.isLane(axis))
+      rows[axis] = 1;
+    else if (problem.isSummed(axis) && taps == 1)
+      taps = double(std::exchange(rows[axis], 1));
+  double shared = problem.ins().front().elements(rows) * double(tile.vectors);
+  // A maximum takes more, to keep NaN.
+  return std::min(terms, shared * (taps - 1) + terms / taps) *
+         (problem.form.combiner == ops::Combiner::Max ? 3 : 1);
+}
+
 TileCost::TileCost(const Problem &problem, const RegisterTile &tile)
     : problem(problem), tile(tile), terms(double(termsOf(problem, tile))),
       innermost(longestSum(problem, tile)),
@@ -46,6 +64,8 @@ TileCost::TileCost(const Problem &problem, const RegisterTile &tile)
     if (problem.isSummed(axis) && !tile.isLane(axis))
       terms *= double(tile.sizes[axis]);
   }
+  if (problem.ins().size() == 1)
+    terms = poolingTerms(problem, tile, terms);
   for (auto [number, in] : llvm::enumerate(problem.ins()))
     for (const Operand::Subscript &subscript : in.subscripts) {
       if (!subscript.checked)
@@ -170,11 +190,18 @@ TileCost::Traffic TileCost::placeTraffic(const Operand &operand) const {
   traffic.masked = borderShare(operand) * traffic.accesses * perMask *
                    double(std::max<int64_t>(checks, 1));
 
-  double streams = 1;
-  for (int axis : operand.fastest)
-    if (operand.strides[axis] * operand.elementBytes >= 2048)
-      streams *= double(tile.sizes[axis]);
+  double streams = 1, inOneSet = 1;
+  for (int axis : operand.fastest) {
+    int64_t stride = operand.strides[axis] * operand.elementBytes;
+    auto rows = double(tile.sizes[axis]);
+    streams *= stride >= pageBytes / 2 ? rows : 1;
+    inOneSet *=
+        std::max(rows * double(std::gcd(stride, pageBytes)) / pageBytes, 1.0);
+  }
   traffic.farRows = traffic.lines * std::log2(std::max(streams / 4, 1.0));
+  if (!isOut)
+    traffic.aliased =
+        traffic.accesses * std::clamp((inOneSet - 4) / 8, 0.0, 1.0);
   if (!isOut && innermost >= 0 && problem.extents[innermost] > 32 &&
       operand.strides[innermost] * operand.elementBytes >= 1024)
     traffic.farSteps = traffic.lines;
@@ -206,8 +233,14 @@ void TileCost::countSteps(Work &work, const Placements &placements,
     work[Cost::Shuffle] += count * each.shuffles;
     work[Cost::Masked] += count * each.masked;
     work[Cost::FarRow] += count * each.farRows;
+    work[Cost::Aliased] += count * each.aliased;
     work[Cost::FarStep] += count * each.farSteps;
-    if (each.isScattered && 3 * tile.sums > 2 * problem.target.getRegisters())
+    // Shuffles hold their sources, results and tables beside the sums.
+    auto registers = double(problem.target.getRegisters());
+    if (each.isScattered &&
+        double(tile.sums) +
+                std::clamp(each.accesses + 4, registers / 3, registers / 2) >=
+            registers)
       work[Cost::Spill] += count * terms;
   }
   // Without a loop, the sums of neighbouring tiles overlap.

@@ -48,7 +48,7 @@ private:
   /// What one step spends on an input, or one tile on the output.
   struct Traffic {
     double accesses = 0, lines = 0, shuffles = 0, masked = 0;
-    double farRows = 0, farSteps = 0;
+    double farRows = 0, farSteps = 0, aliased = 0;
     bool isScattered = false;
   };
 

@@ -62,8 +62,8 @@ private:
   double tileBlocks = 1, groups = 1, growth = 1;
   /// Phases in all and in a block, and how many sets of windows they need.
   double phases = 1, blockPhases = 1, windowSets = 1;
-  /// The product's rows in whole register tiles, its terms and its vectors.
-  double rowTiles = 0, terms = 0, laneVectors = 0;
+  /// The product's rows and their register tiles, its terms and its vectors.
+  double rows = 0, rowTiles = 0, terms = 0, laneVectors = 0;
   /// Bytes of the transformed operands of a block.
   double windowBytes = 0, productBytes = 0, scratch = 0;
   /// Of the second input, if it is transformed whole.
@@ -99,17 +99,17 @@ ToomCookCost::ToomCookCost(ToomCookPlan &plan, const Problem &problem,
   auto tileVectors = int64_t(vectorsOf(double(plan.lanes)));
   int64_t spare =
       problem.target.getRegisters() - 1 - int64_t(!problem.target.getFma());
-  int64_t rows = roles.findsFilter ? plan.channels : int64_t(tiles);
-  plan.rows = tilesOf(
-      rows, tilesOf(rows, std::min<int64_t>(spare / tileVectors - 1, 14)));
+  rows = roles.findsFilter ? double(plan.channels) * pieces : tiles;
   rowTiles =
-      double(tilesOf(rows, plan.rows)) * (roles.findsFilter ? pieces : 1);
+      std::ceil(rows / double(std::min<int64_t>(spare / tileVectors - 1, 14)));
+  plan.rows = int64_t(std::ceil(rows / rowTiles));
+  if (!roles.findsFilter && problem.hasOpenAxis())
+    rows = rowTiles * double(plan.rows);
   terms = roles.findsFilter ? tiles : double(plan.channels) * pieces;
   laneVectors = vectorsOf(double(plan.laneBlock)) * blockPhases;
   windowBytes = (plan.joinsHalves ? 2 : 1) * points * tiles * pieces *
                 vectorsOf(double(plan.channels)) * vectorBytes;
-  productBytes =
-      points * rowTiles * double(plan.rows) * laneVectors * vectorBytes;
+  productBytes = points * rows * laneVectors * vectorBytes;
   scratch = windowBytes + productBytes * (roles.findsFilter ? 1 : 2);
   if (roles.findsFilter && !plan.packs)
     scratch += points * tiles * laneVectors * vectorBytes;
@@ -185,9 +185,8 @@ void ToomCookCost::countMove(Work &work, const Operand &operand, int channel,
                             : Reach::InPlace,
                operand, row, 1, far);
   double bytes = elements * double(operand.elementBytes);
-  work[Cost::Crowded] +=
-      bytes / lineBytes * (0.3 + far) *
-      std::min((scratch + bytes * crowding(problem, operand, row)) / l2, 1.0);
+  countCrowding(work, problem, bytes / lineBytes,
+                scratch + bytes * crowding(problem, operand, row), far);
 }
 
 /// Of one block of windows, which is fetched `fetches` times in all.
@@ -209,15 +208,15 @@ Work ToomCookCost::thirdWork(double fetches) const {
 
 Work ToomCookCost::productWork() const {
   Work work;
-  auto rows = double(plan.rows);
-  double vectors = vectorsOf(double(plan.lanes)), sums = rows * vectors;
+  double vectors = vectorsOf(double(plan.lanes)),
+         sums = rows / rowTiles * vectors;
   double count = points * keptShare * laneVectors / vectors * rowTiles;
   double panelBytes = terms * vectors * vectorBytes;
   double misses =
       panelBytes < 0.6 * double(problem.target.getL1Bytes()) ? 1 / rowTiles : 1;
-  countLoop(work, problem, count * terms, sums, sums, rows + vectors + 2,
-            vectors * vectorBytes / lineBytes * misses +
-                (roles.findsFilter ? 1 : 0));
+  countLoop(
+      work, problem, count * terms, sums, sums, rows / rowTiles + vectors + 2,
+      vectors * vectorBytes / lineBytes * misses + (roles.findsFilter ? 1 : 0));
   work[Cost::LoopEntry] = work[Cost::Tile] = count;
   bool accumulates = roles.findsFilter && tileBlocks > 1;
   work[Cost::Store] = count * sums * (accumulates ? 2 : 1);

@@ -188,17 +188,11 @@ void Search::chooseChannels(ToomCookPlan plan, ToomCookPlan &best) const {
   };
   if (!roles.findsFilter)
     return tryBlock(channels, 1);
-  int64_t lanes = std::max<int64_t>(problem.extents[roles.laneChannel], 64),
-          widest = plan.lanes;
-  for (int64_t mostChannels : {16, 32, 64, 128}) {
-    // A narrower tile has more rows, which may divide a few channels evenly.
-    bool isNarrow = mostChannels == 16 && widest % (2 * problem.width) == 0 &&
-                    widest > 2 * problem.width;
-    plan.lanes = isNarrow ? widest / 2 : widest;
+  int64_t lanes = std::max<int64_t>(problem.extents[roles.laneChannel], 64);
+  for (int64_t mostChannels : {16, 32, 64, 128})
     for (int64_t mostLanes : {64, 128, 256})
       if (mostChannels < 2 * channels && mostLanes / 2 < lanes)
         tryBlock(mostChannels, mostLanes);
-  }
 }
 
 Form Search::apply(const ToomCookPlan &plan) const {

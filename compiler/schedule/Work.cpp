@@ -2,20 +2,18 @@
 
 namespace opsmith::schedule {
 
-static constexpr Prices fitted = [] {
-  Prices all{};
-#define PRICE(KIND, CYCLES) all[size_t(Cost::KIND)] = {#KIND, CYCLES};
+static constexpr Work prices = [] {
+  Work all;
+#define PRICE(KIND, CYCLES) all.counts[size_t(Cost::KIND)] = CYCLES;
 #include "compiler/schedule/Prices.def"
 #undef PRICE
   return all;
 }();
 
-const Prices &prices() { return fitted; }
-
 double Work::cycles() const {
   double sum = 0;
   for (size_t cost = 0; cost < counts.size(); ++cost)
-    sum += counts[cost] * fitted[cost].cycles;
+    sum += counts[cost] * prices.counts[cost];
   return sum;
 }
 

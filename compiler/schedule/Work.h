@@ -21,6 +21,7 @@ enum class Cost : uint8_t {
   ExcessLine, ///< Those that the arithmetic is too short to hide.
   FarRow,     ///< Lines of many rows that are pages apart.
   FarStep,    ///< Lines of steps that are pages apart.
+  Aliased,    ///< Loads of rows that share a set of the first level.
   LoopEntry,  ///< Starts of that loop.
   // At the end of a register tile.
   Tile,
@@ -44,6 +45,7 @@ enum class Cost : uint8_t {
   NearRow,
   FarRowStart, ///< Starts of a stretch of memory.
   Crowded,     ///< Lines that are fetched ahead into a full cache.
+  Evicted,     ///< Those of them that leave it again before they are used.
   Exposed,     ///< Cycles of fetching that no arithmetic can hide.
   // In Toom-Cook.
   TransformVector,
@@ -52,14 +54,6 @@ enum class Cost : uint8_t {
   Task,
   Count
 };
-
-struct Price {
-  const char *name;
-  double cycles;
-};
-using Prices = std::array<Price, size_t(Cost::Count)>;
-
-const Prices &prices();
 
 class Work {
 public:
