@@ -56,7 +56,8 @@ static std::optional<std::string> findCopyFault(Form &form) {
   for (Access *access : form.accesses()) {
     if (!access->staged && !(isChunked && form.isOutput(*access)))
       continue;
-    if (!adds)
+    // The copy of an input has zeros for padding.
+    if (!adds && (!form.combiner || form.isInput(*access)))
       return "staged is set, which only a sum allows";
     Index elements = 1;
     for (auto [number, axis] : llvm::enumerate(form.axes))
