@@ -193,7 +193,8 @@ class Custom(nn.Layer):
 
     def __init__(self, body):
         super().__init__()
-        self.conv, self.norm, self.relu = conv(), nn.BatchNorm2D(4), nn.ReLU()
+        self.first = nn.Sequential(conv(), nn.BatchNorm2D(4), nn.ReLU())
+        self.conv, self.norm, self.relu = self.first
         self.block = nn.Sequential(conv(), nn.BatchNorm(4, act="relu"))
         self.body = body
 
@@ -202,7 +203,7 @@ class Custom(nn.Layer):
 
 
 def plain(m, x, flag):
-    return m.block(m.relu(m.norm(m.conv(x))))
+    return m.block(m.first(x))
 
 
 def frozen(body):
@@ -265,21 +266,13 @@ def test_a_frozen_model_loads_copies_converts_and_restores(stock_calls):
     assert kinds[0] == kinds[1]
 
 
-SECOND_READERS = {
-    "after": lambda m, x, _: m.norm(y := m.conv(x)) + y,
-    "after the norm": lambda m, x, _: m.relu(y := m.norm(m.conv(x))) * F.tanh(y),
-    "compared": lambda m, x, _: m.norm(y := m.conv(x)) + (y == 0).astype("float32"),
-    "returned": lambda m, x, _: (y := m.conv(x), m.norm(y)),
-    "branch": lambda m, x, flag: (m.block if flag else m.norm)(m.conv(x)),
-    "early return": lambda m, x, flag: m.conv(x) if flag else m.norm(m.conv(x)),
-}
+def test_a_branch_that_the_example_did_not_take_runs_once():
+    def overwrites(m, x, flag):
+        y = m.conv(x.scale_(2))
+        return m.norm(y) + y if flag else m.norm(y)
 
-
-@pytest.mark.parametrize("name", SECOND_READERS)
-def test_every_other_reader_gets_the_true_value(name):
-    stock, model = frozen(SECOND_READERS[name])
-    for flag in False, True, False:
-        assert_same(model(X, flag), stock(X, flag))
+    stock, model = frozen(overwrites)
+    assert_same(model(X.clone(), True), stock(X.clone(), True))
 
 
 @pytest.mark.parametrize("name", ["conv", "norm", "relu"])

@@ -4,11 +4,14 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from support import no_compiles
 from torch import nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
+from torch.utils.dlpack import to_dlpack
 from torch_support import assert_same, on_kernels, ops_run_by, twins
 
 import opsmith
@@ -141,13 +144,6 @@ def test_example_inputs_show_what_to_fold(body):
         assert_same(on_kernels(model, X.clone(), also_without=FOLDED), stock(X))
 
 
-def overwrites_its_input(m, x, flag):
-    x = x.clone()
-    y = m.conv(x)
-    x.zero_()
-    return m.norm(y) + y
-
-
 def keeps_a_feature(m, x, flag):
     y = m.conv(x)
     m.feature = y if flag else None
@@ -164,12 +160,22 @@ SECOND_READERS = {
     "returned": lambda m, x, _: (y := m.conv(x), m.norm(y)),
     "other norm": lambda m, x, _: m.norm(m.conv(x)) + m.other_norm(m.conv(x)),
     "shared norm": lambda m, x, _: m.norm(m.conv(x)) + m.norm(x),
-    "overwritten": overwrites_its_input,
     "branch": lambda m, x, flag: (m.other_norm if flag else m.norm)(m.conv(x)),
     "slope": lambda m, x, flag: F.leaky_relu(m.conv(x), 0.1 + flag),
     "early return": lambda m, x, flag: m.conv(x) if flag else m.norm(m.conv(x)),
     "a layer": lambda m, x, flag: (m.block if flag else m.norm)(m.conv(x)),
     "numpy": lambda m, x, f: (m.norm(y := m.conv(x)), f and y.detach().numpy()),
+    "reshaped": lambda m, x, _: F.relu(y := m.conv(x)).unsqueeze_(0) * y.ndim,
+    "other weights": lambda m, x, flag: (m.other_norm if flag else m.norm)(
+        torch.func.functional_call(m.conv, {"bias": torch.ones(4)}, x)
+    ),
+    "a transform": lambda m, x, _: (
+        F.relu(y := m.norm(m.conv(x))) + torch.func.grad(lambda z: (z * y).sum())(x)
+    ),
+    "a kernel": lambda m, x, _: (
+        F.relu(y := m.conv(x)) + opsmith.transpose(y, axis=[0, 1, 2])
+    ),
+    "batched": lambda m, x, _: F.relu(y := m.conv(x)) + torch.vmap(lambda r: y + r)(y),
 }
 
 
@@ -190,21 +196,36 @@ def test_a_value_that_leaves_the_model_is_a_plain_tensor():
     assert "other code reads" in report(model)[0].reason
 
 
-def test_a_value_that_can_no_longer_be_computed_is_an_error():
-    stock, model = frozen(
-        lambda m, x, f: (overwrites_its_input if f else plain)(m, x, f)
-    )
-    with pytest.raises(RuntimeError, match="overwritten"):
-        model(X, True)
-    assert_same(model(X, True), stock(X, True))
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    "alias", [lambda x: x, lambda x: x.data, torch.Tensor.numpy, np.from_dlpack]
+)
+def test_no_write_spoils_the_true_value(alias, mode):
+    def overwrites(m, x, flag):
+        x = x.clone()
+        view = alias(x)
+        result = m.relu(y := m.conv(x))
+        view[:] = result[:] = 0
+        return y + result if flag else result
 
-
-def test_a_write_that_inference_mode_hides_spoils_nothing():
-    stock, model = frozen(
-        lambda m, x, f: (overwrites_its_input if f else plain)(m, x, f)
-    )
-    with torch.inference_mode():
+    stock, model = frozen(overwrites)
+    assert report(model)[0].folded == ("relu",)
+    with mode():
         assert_same(model(X, True), stock(X, True))
+
+
+def test_native_code_cannot_read_the_memory_of_a_folded_result():
+    _, model = frozen(lambda m, x, f: (to_dlpack if f else m.relu)(m.conv(x)))
+    with pytest.raises(RuntimeError, match="data pointer"):
+        model(X, True)
+
+
+@pytest.mark.parametrize(("stride", "folded"), [(2, 2), (3, 0)])
+def test_a_step_is_not_folded_if_the_copy_costs_more(stride, folded):
+    model = Custom(plain).eval()
+    model.conv.stride = (stride,)
+    optimize(model, freeze=True, example_inputs=X)
+    assert len(report(model)[0].folded) == folded
 
 
 @pytest.mark.parametrize("name", ["conv", "norm", "relu", "block.0", "block.1"])
@@ -247,10 +268,17 @@ def test_a_frozen_model_refuses_to_train_until_restored():
     assert torch.equal(model.train()(X), stock.train()(X))
 
 
-def test_gradients_reach_the_input_of_a_frozen_model():
-    x = X.clone().requires_grad_()
-    stock, model = frozen(plain)
-    assert_same(*(torch.autograd.grad(m(x).sum(), x) for m in (model, stock)))
+def checkpointed(m, x, flag):
+    return m.norm(checkpoint(m.conv, x, use_reentrant=True))
+
+
+@pytest.mark.filterwarnings("ignore:None of the inputs")
+@pytest.mark.parametrize("body", [plain, checkpointed])
+def test_gradients_reach_the_input_of_a_frozen_model(body):
+    inputs = [X.clone().requires_grad_() for _ in range(2)]
+    for model, x in zip(frozen(body), inputs, strict=True):
+        (model(x) + x).sum().backward()
+    assert_same(inputs[1].grad, inputs[0].grad)
 
 
 def test_a_frozen_model_copies_and_pickles():

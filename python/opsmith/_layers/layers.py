@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from opsmith._core import Error
-from opsmith._layers import Module, Tensor, promises
+from opsmith._layers import Module, Tensor
 from opsmith._layers.classes import remember
-from opsmith._layers.folding import Chain, epilogue_of, fold_norm
+from opsmith._layers.folding import Chain, Statistics, epilogue_of, fold_norm
 from opsmith._layers.kernels import Op, PackedConvolution, Sizing
 
 
@@ -28,13 +28,11 @@ class Packs:
         #: By the op and the number of folded steps. None if those cannot be folded.
         self.kernels: dict[tuple[Op, int], PackedConvolution | None] = {}
         self._revision = frozen.revision.number
-        owners: list[Module] = [
-            *layer.modules(),
-            *(s.module for s in frozen.chain if s.is_norm),
-        ]
+        norms = [] if frozen.norm is None else [frozen.norm]
+        self.norm = layer._statistics_of(norms[0]) if norms else None
         self._sources = [
             (table, name, tensor)
-            for owner in owners
+            for owner in (*layer.modules(), *norms)
             for table in (owner._parameters, owner._buffers)
             for name, tensor in table.items()
         ]
@@ -51,8 +49,10 @@ class Packs:
 class FrozenState:
     revision: Revision
     chain: Chain = ()
-    #: Whether `example_inputs` showed the chain, so that it may be promised.
-    is_recorded: bool = False
+    #: The chain's norm. It outlasts a cut, as other threads may still be folding it.
+    norm: Module | None = None
+    #: Whether some of the chain is outside a Sequential, and so needs a promise.
+    is_promised: bool = False
     was_cut: bool = False
     #: The hooks that recomputed the weight before each call, by their keys.
     baked_hooks: dict[int, Any] = field(default_factory=dict)
@@ -113,18 +113,12 @@ class ConvolutionLayer(Layer):
     def _has_hooks(self, module: Module) -> bool:
         raise NotImplementedError
 
-    def _promise(self, claim: promises.Claim) -> Tensor:
+    def _statistics_of(self, norm: Module) -> Statistics:
         raise NotImplementedError
 
     def _run(self, x: Tensor, *options: Any) -> Tensor:
-        frozen = self._opsmith_frozen
-        if frozen is None or not self._can_run_packed(x):
+        if self._opsmith_frozen is None or not self._can_run_packed(x):
             return self._run_live(x, *options)
-        chain = frozen.chain
-        if frozen.is_recorded and promises.are_allowed() and self._may_fold(chain):
-            result = self._run_packed(x, chain, *options)
-            if result is not None:
-                return self._promise(promises.Claim(self, x, options, chain, result))
         result = self._run_packed(x, (), *options)
         return self._run_live(x, *options) if result is None else result
 
@@ -186,12 +180,9 @@ class ConvolutionLayer(Layer):
 
 def _pack(packs: Packs, op: Op, chain: Chain) -> PackedConvolution | None:
     weights: tuple[Tensor, Tensor | None] | None = packs.weight, packs.bias
-    if chain and chain[0].is_norm:
-        norm: Module = chain[0].module
+    if chain and packs.norm:
         transposed, groups = "transpose" in str(op.spec["op"]), op.attrs["groups"]
-        weights = fold_norm(
-            packs.weight, packs.bias, transposed, groups, norm._statistics()
-        )
+        weights = fold_norm(packs.weight, packs.bias, transposed, groups, packs.norm)
     return weights and PackedConvolution(op, *weights, epilogue_of(chain))
 
 

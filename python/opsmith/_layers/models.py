@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from opsmith._core import Error
 from opsmith._layers import Module, classes
-from opsmith._layers.folding import Chain, Recorder, Step, chain_in_sequence
+from opsmith._layers.folding import Step, chain_in_sequence
 from opsmith._layers.layers import ConvolutionLayer, FrozenState, Layer, Revision
 from opsmith._layers.reports import Entry, Report, describe_layer
+
+States = Mapping[Module, FrozenState]
 
 
 class Framework(ABC):
@@ -25,7 +27,7 @@ class Framework(ABC):
     #: The mixins of a frozen model. The first goes on the root and the layers.
     frozen_mixin: type
     sequence_mixin: type
-    scope_mixin: type
+    norm_mixin: type
 
     @abstractmethod
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
@@ -39,16 +41,8 @@ class Framework(ABC):
         """Says what `module` does to the result of `layer`, if a kernel can do it."""
 
     @abstractmethod
-    def step_mixin(self, step: Step) -> type | None:
-        """Returns what the step's module needs in order to be folded."""
-
-    @abstractmethod
-    def recording(self, recorder: Recorder) -> AbstractContextManager[object]:
-        """Tells `recorder` of the activations that are called as functions."""
-
-    @abstractmethod
-    def watch(self, module: Module, hook: Any) -> Any:
-        """Adds a hook after `forward`, and returns its handle."""
+    def learn_chains(self, model: Module, states: States, inputs: Any) -> None:
+        """Adds what can be folded outside a Sequential, as an example shows it."""
 
     @abstractmethod
     def leaving_no_trace(self) -> AbstractContextManager[object]:
@@ -76,22 +70,24 @@ class Framework(ABC):
             )
         self.restore(model)
         swaps = {m: ours for m in modules if (ours := self._replacement(m))}
-        recorder = Recorder(self.step_of)
-        if freeze and example_inputs is not None:
-            self._record(model, swaps, example_inputs, recorder)
+        states = self._find_chains(modules, swaps) if freeze else {}
+        if states and example_inputs is not None:
+            self.learn_chains(model, states, example_inputs)
 
         for module, ours in swaps.items():
             classes.extend(module, ours)
             classes.remember(module, dynamic=dynamic)
         if freeze:
-            self._freeze(model, recorder)
+            self._freeze(model, states)
         training = {layer for layer in swaps if layer.training}
         with self._trial(model):
-            for layer in swaps:
-                if freeze and isinstance(layer, ConvolutionLayer):
-                    layer._packs()
+            for layer in states:
+                layer._packs()
             if example_inputs is not None:
                 self._run_example(model, example_inputs)
+                # A shorter chain has another kernel.
+                if any(state.was_cut for state in states.values()):
+                    self._run_example(model, example_inputs)
             for layer in swaps if dynamic else ():
                 if layer._standing_reason() is None:
                     layer._warm_up(with_gradients=layer in training and not freeze)
@@ -158,59 +154,45 @@ class Framework(ABC):
             values = inputs if isinstance(inputs, tuple | list) else (inputs,)
             model(*map(self.copy_input, values))
 
-    def _record(
-        self, model: Module, swaps: Mapping[Module, type], inputs: Any, to: Recorder
-    ) -> None:
-        with ExitStack() as stack:
-            stack.enter_context(self._trial(model))
-            stack.enter_context(self.recording(to))
-            for module in self._modules(model):
-                hook = to.note_layer if module in swaps else to.note_module
-                if handle := self.watch(module, hook):
-                    stack.callback(handle.remove)
-            self._run_example(model, inputs)
-
-    def _freeze(self, model: Module, recorder: Recorder) -> None:
-        revision, modules = Revision(), self._modules(model)
+    def _find_chains(
+        self, modules: Iterable[Module], swaps: Mapping[Module, type]
+    ) -> States:
+        """Returns a state for each convolution, with what follows in a Sequential."""
+        revision = Revision()
         states = {
             layer: FrozenState(revision)
-            for layer in modules
-            if isinstance(layer, ConvolutionLayer) and not self._obstacle_of(layer)
+            for layer, ours in swaps.items()
+            if issubclass(ours, ConvolutionLayer)
         }
-        mixins = [(module, self.frozen_mixin) for module in (model, *states)]
         for sequential in filter(self._is_plain_sequence, modules):
             members = self.sequence_of(sequential)
             for position, layer in enumerate(members, 1):
                 if layer in states and not states[layer].chain:
                     chain = chain_in_sequence(layer, members[position:], self.step_of)
                     states[layer].chain = chain
-                    mixins += [(sequential, self.sequence_mixin)] * bool(chain)
+        return states
 
+    def _freeze(self, model: Module, states: States) -> None:
+        classes.extend(model, self.frozen_mixin)
         for layer, state in states.items():
-            if chain := _join(state.chain, recorder.chain_of(layer)):
-                state.chain, state.is_recorded = chain, True
-                mixins.append((model, self.scope_mixin))
-            mixins += [(s.module, m) for s in state.chain if (m := self.step_mixin(s))]
             _take_hooks(layer, state, self.weight_hook_classes)
-            classes.remember(layer, frozen=state)
-        for module, mixin in mixins:
-            classes.extend(module, mixin)
-            classes.remember(module, revision=revision)
+            classes.extend(layer, self.frozen_mixin)
+            classes.remember(layer, frozen=state, revision=state.revision)
+            classes.remember(model, revision=state.revision)
+            if state.chain and state.chain[0].is_norm:
+                state.norm = state.chain[0].module
+                classes.extend(state.norm, self.norm_mixin)
+                classes.remember(state.norm, revision=state.revision)
+        for sequential in filter(self._is_plain_sequence, self._modules(model)):
+            members = self.sequence_of(sequential)
+            if any(states[layer].chain for layer in members if layer in states):
+                classes.extend(sequential, self.sequence_mixin)
 
     def _is_plain_sequence(self, module: Module) -> bool:
         stock = self.sequential_class
         return isinstance(module, stock) and not classes.overrides(
             module, stock, "forward", "__iter__"
         )
-
-
-def _join(in_sequence: Chain, recorded: Chain) -> Chain:
-    """Returns the recorded chain with the sequence's modules, if the two agree."""
-    agree = len(recorded) >= len(in_sequence) and all(
-        seen in (step, step._replace(module=None))
-        for step, seen in zip(in_sequence, recorded, strict=False)
-    )
-    return in_sequence + recorded[len(in_sequence) :] if agree and recorded else ()
 
 
 def _take_hooks(layer: Module, state: FrozenState, kinds: tuple[type, ...]) -> None:

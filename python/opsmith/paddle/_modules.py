@@ -10,29 +10,13 @@ from paddle import Tensor, nn
 from paddle.nn import functional as stock
 from paddle.utils.decorator_utils import param_one_alias
 
-from opsmith._layers import Module, promises
+from opsmith._layers import Module
 from opsmith._layers.arguments import per_axis
-from opsmith._layers.folding import Chain
+from opsmith._layers.folding import Chain, Statistics
 from opsmith._layers.gradients import OUTPUT
 from opsmith._layers.layers import ConvolutionLayer, Layer
 from opsmith.paddle import _autograd, _calls
 from opsmith.paddle._calls import Convolution, Unpooling
-
-
-class Promise:
-    """Paddle's ops cannot be intercepted, so this is no tensor, and they refuse it."""
-
-    def __init__(self, claim: promises.Claim):
-        self.claim = claim
-        like = claim.result
-        self.shape, self.ndim, self.dtype = like.shape, like.ndim, like.dtype
-        promises.track(self)
-
-    def __bool__(self, *others: object) -> bool:
-        raise TypeError("the result of a folded layer has no value")
-
-    # Python would otherwise answer these by identity.
-    __eq__ = __ne__ = __bool__
 
 
 class _Convolution(ConvolutionLayer, nn.Layer):
@@ -83,8 +67,9 @@ class _Convolution(ConvolutionLayer, nn.Layer):
     def _has_hooks(self, module: Module) -> bool:
         return bool(module._forward_pre_hooks or module._forward_post_hooks)
 
-    def _promise(self, claim: promises.Claim) -> Promise:
-        return Promise(claim)
+    def _statistics_of(self, norm: Module) -> Statistics:
+        tensors = norm._mean, norm._variance, norm.weight, norm.bias
+        return Statistics.of(tensors, norm._epsilon)
 
     def _standing_reason(self) -> str | None:
         return _calls.obstacle(*self.parameters())

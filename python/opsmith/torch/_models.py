@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -12,16 +12,16 @@ from torch.nn.modules.lazy import LazyModuleMixin
 from torch.nn.utils.prune import BasePruningMethod
 from torch.nn.utils.spectral_norm import SpectralNorm
 from torch.nn.utils.weight_norm import WeightNorm
-from torch.overrides import TorchFunctionMode
 
-from opsmith._layers import Module, layers, promises
-from opsmith._layers.classes import overrides
-from opsmith._layers.folding import Recorder, Statistics, Step
-from opsmith._layers.models import Framework
+from opsmith._layers import Module, layers
+from opsmith._layers.classes import extend, overrides
+from opsmith._layers.folding import Step
+from opsmith._layers.models import Framework, States
 from opsmith._layers.reports import Report
-from opsmith.torch._activations import activation_of_call, activation_of_module
+from opsmith.torch import _promises
+from opsmith.torch._activations import activation_of_module
 from opsmith.torch._modules import LAYER_CLASSES, Scriptable
-from opsmith.torch._promises import InputOverwrittenError, Promise
+from opsmith.torch._recording import Recorder
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -32,12 +32,15 @@ class Frozen(layers.Frozen, Scriptable):
         super()._load_from_state_dict(*args, **kwargs)
 
 
-class FoldedNorm(promises.Follower, Frozen):
-    _opsmith_promise_class = Promise
+class FoldedNorm(Frozen):
+    """An activation needs no such class, as a promise sees the function it calls."""
 
-    def _statistics(self: Module) -> Statistics:
-        tensors = self.running_mean, self.running_var, self.weight, self.bias
-        return Statistics.of(tensors, self.eps)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and type(args[0]) is _promises.Promise:
+            step = args[0].next_step
+            if step and step.module is self:
+                return args[0].advance()
+        return super().__call__(*args, **kwargs)
 
 
 class FoldingSequential(Scriptable):
@@ -51,38 +54,15 @@ class PromiseScope(Scriptable):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_compiling():
             return super().__call__(*args, **kwargs)
-        with promises.Scope() as scope:
-            result = super().__call__(*args, **kwargs)
-        for promise in scope.survivors():
-            if type(promise) is Promise:
-                promise.become(promise.resolve())
-        return result
-
-
-class _ActivationWatch(TorchFunctionMode):
-    def __init__(self, recorder: Recorder):
-        super().__init__()
-        self.recorder = recorder
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Sequence[type],
-        args: Sequence[Any] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        result = func(*args, **(kwargs or {}))
-        activation, _ = activation_of_call(func, args, kwargs or {})
-        if activation:
-            self.recorder.note_step(Step(None, False, activation), args[0], result)
-        return result
+        with _promises.scope():
+            return super().__call__(*args, **kwargs)
 
 
 class _PyTorch(Framework):
     module_class, sequential_class = nn.Module, nn.Sequential
     layer_classes = LAYER_CLASSES
     weight_hook_classes = WeightNorm, SpectralNorm, BasePruningMethod
-    frozen_mixin, sequence_mixin, scope_mixin = Frozen, FoldingSequential, PromiseScope
+    frozen_mixin, sequence_mixin, norm_mixin = Frozen, FoldingSequential, FoldedNorm
 
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
         return list(model.named_modules())
@@ -110,16 +90,17 @@ class _PyTorch(Framework):
             return Step(module, is_norm=True)
         return None
 
-    def step_mixin(self, step: Step) -> type | None:
-        # A promise sees the function that an activation module calls.
-        return FoldedNorm if step.is_norm else None
-
-    def recording(self, recorder: Recorder) -> TorchFunctionMode:
-        return _ActivationWatch(recorder)
-
-    def watch(self, module: Module, hook: Any) -> Any:
-        is_script = isinstance(module, torch.jit.ScriptModule)
-        return None if is_script else module.register_forward_hook(hook)
+    def learn_chains(self, model: Module, states: States, inputs: Any) -> None:
+        recorder = Recorder(self.step_of)
+        with self._trial(model), recorder, ExitStack() as hooks:
+            for module in model.modules():
+                note = recorder.note_layer if module in states else recorder.note_module
+                if not isinstance(module, torch.jit.ScriptModule):
+                    hooks.enter_context(module.register_forward_hook(note))
+            self._run_example(model, inputs)
+        for layer, state in states.items():
+            if steps := recorder.steps_after(layer, state.chain):
+                state.chain, state.is_promised = state.chain + steps, True
 
     @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:
@@ -133,12 +114,10 @@ class _PyTorch(Framework):
     def copy_input(self, value: Any) -> Any:
         return value.clone() if isinstance(value, Tensor) else value
 
-    def _run_example(self, model: Module, inputs: Any) -> None:
-        # Each such error cuts a chain, so this ends.
-        try:
-            super()._run_example(model, inputs)
-        except InputOverwrittenError:
-            self._run_example(model, inputs)
+    def _freeze(self, model: Module, states: States) -> None:
+        super()._freeze(model, states)
+        if any(state.is_promised for state in states.values()):
+            extend(model, PromiseScope)
 
 
 def _stock_norm(module: Module, norm: type) -> type:
