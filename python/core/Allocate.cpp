@@ -52,6 +52,8 @@ VersionedTensor *allocate(const opsmith_tensor_info &info) {
     madvise(alignUp(memory, pageBytes), before + after - pageBytes,
             MADV_HUGEPAGE);
   *made = {.major = Exchange::knownMajor,
+           // Paddle calls no deleter if this is null.
+           .context = made,
            .deleter = [](VersionedTensor *self) { std::free(self); },
            .tensor = {.data = alignUp(memory + before, alignment),
                       .device = {kDLCPU, 0},
