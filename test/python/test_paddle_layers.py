@@ -3,11 +3,13 @@
 import copy
 import inspect
 import pickle
+from pathlib import Path
 
 import numpy as np
 import paddle
 import pytest
 from paddle import _C_ops, nn
+from paddle.distributed.fleet.utils import recompute
 from paddle.nn import functional as F
 from support import no_compiles
 
@@ -121,7 +123,8 @@ def test_the_functions_have_the_stock_signatures(stock_calls):
     assert_same(actual, F.conv2d_transpose(X, w, **options))
 
 
-def test_a_gradient_penalty_gives_the_stock_gradients():
+@pytest.mark.parametrize("activation", [nn.Tanh, nn.LeakyReLU])
+def test_a_gradient_penalty_gives_the_stock_gradients(activation):
     def penalty_gradients(model):
         x = X.detach()
         x.stop_gradient = False
@@ -129,7 +132,7 @@ def test_a_gradient_penalty_gives_the_stock_gradients():
         return paddle.grad(slope.square().sum(), [x, *model.parameters()])
 
     # Paddle's own transposed convolution has no second order on a CPU.
-    stock, model = twins(nn.Sequential(conv(), nn.Tanh(), conv()))
+    stock, model = twins(nn.Sequential(conv(), activation(), conv()))
     assert_same(penalty_gradients(model), penalty_gradients(stock))
 
 
@@ -160,12 +163,49 @@ def test_training_follows_stock_and_no_weight_is_stale():
     assert_same(models[1].parameters(), models[0].parameters())
 
 
+def test_a_retained_graph_serves_again_and_hooks_see_true_gradients():
+    results = []
+    for layer in twins(conv()):
+        y, seen = layer(X), []
+        y.register_hook(lambda dy, seen=seen: seen.append(dy.clone()))
+        loss = y.square().mean()
+        for _ in range(2):
+            loss.backward(retain_graph=True)
+        results.append((seen, layer.weight.grad, paddle.grad(loss, layer.bias)))
+    assert_same(results[1], results[0])
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_a_recomputed_layer_has_the_stock_gradient(use_reentrant):
+    stock, layer = twins(conv())
+    x = X.detach()
+    x.stop_gradient = False
+    for model in stock, layer:
+        options = {"use_reentrant": use_reentrant, "preserve_rng_state": False}
+        recompute(model, x, **options).square().mean().backward()
+    assert_same(layer.weight.grad, stock.weight.grad)
+
+
+def test_results_and_saved_tensors_are_freed():
+    def megabytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) // 256
+
+    # Above 32 MB, malloc gives a block back at once.
+    layer, x = ours.Conv1D(1, 1, 1), paddle.ones([1, 1, 10 << 20])
+    losses, sizes = [], []
+    for _ in range(4):
+        losses.append(layer(layer(x)).mean())
+        losses[-1].backward()
+        sizes.append(megabytes())
+    assert sizes[-1] < sizes[1] + 40
+
+
 def test_overwriting_a_saved_input_is_an_error():
     for model in twins(conv()):
         x = X.clone()
         y = model(x)
         x.scale_(2)
-        # Paddle turns any error in a PyLayer into an OSError.
+        # Paddle turns any error in a hook into an OSError.
         with pytest.raises((RuntimeError, OSError), match="inplace"):
             y.sum().backward()
 
@@ -306,6 +346,16 @@ def test_pad_constant_like_has_a_gradient():
     padded = ours.pad_constant_like(paddle.empty([2, 3], "int8"), y, 1)
     assert padded.tolist() == [[5, 6, 1], [1, 1, 1]]
     assert paddle.grad(padded.square().sum(), y)[0].tolist() == [[10, 12]]
+
+
+@pytest.mark.parametrize("full_graph", [False, True])
+def test_pad_constant_like_works_in_a_static_graph(full_graph):
+    def pad(x):
+        return ours.pad_constant_like(x, x[:1, :, :2], 3)
+
+    assert_same(
+        paddle.jit.to_static(pad, backend=None, full_graph=full_graph)(X), pad(X)
+    )
 
 
 @pytest.mark.parametrize(

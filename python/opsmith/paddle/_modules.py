@@ -17,6 +17,7 @@ from opsmith._layers.gradients import OUTPUT
 from opsmith._layers.layers import ConvolutionLayer, Layer
 from opsmith.paddle import _autograd, _calls
 from opsmith.paddle._calls import Convolution, Unpooling
+from opsmith.paddle._recording import needs_gradient
 
 
 class _Convolution(ConvolutionLayer, nn.Layer):
@@ -53,7 +54,7 @@ class _Convolution(ConvolutionLayer, nn.Layer):
             return self._constant_weights()
 
     def _can_run_packed(self, x: Tensor) -> bool:
-        return not (_calls.obstacle(x) or _autograd.needs_gradient(x))
+        return not (_calls.obstacle(x) or needs_gradient(x))
 
     def _run_packed(self, x: Tensor, chain: Chain, *options: Any) -> Tensor | None:
         packs = self._packs()

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import paddle
 from paddle import Tensor
 from paddle.utils.decorator_utils import param_one_alias
 
 from opsmith import shapes
 from opsmith._layers.kernels import dtype_name
 from opsmith._ops import conv2d_inception_fusion as fused_inception
-from opsmith.paddle import _autograd, _calls, _inception
+from opsmith._ops import pad_constant_like as pad
+from opsmith.paddle import _calls, _inception
 from opsmith.paddle._calls import Convolution, Unpooling, convolve, unpool
+from opsmith.paddle._recording import needs_gradient, record
 
 __all__ = [
     "conv1d",
@@ -183,8 +186,14 @@ def pad_constant_like(
     x: Tensor, y: Tensor, pad_value: float = 0.0, name: str | None = None
 ) -> Tensor:
     """Puts `y` in the leading corner of a tensor of the shape of `x`."""
-    result: Tensor = _autograd.Pad.apply(x.detach(), y, pad_value)  # type: ignore[no-untyped-call]
-    return result
+    if not _calls.is_eager():
+        extents = paddle.shape(y)
+        where = tuple(slice(0, extents[axis]) for axis in range(y.ndim))
+        filled = paddle.full(paddle.shape(x), pad_value, y.dtype)
+        return paddle.static.setitem(filled, where, y)
+    corner = tuple(slice(extent) for extent in y.shape)
+    result = pad(x.detach(), y.detach(), pad_value=pad_value)
+    return record(result, [y], lambda _, gradient: gradient[corner].contiguous())
 
 
 def conv2d_inception_fusion(
@@ -205,7 +214,7 @@ def conv2d_inception_fusion(
         "ceiling": ceiling,
     }
     tensors = x, *filters, *biases
-    if not (_calls.obstacle(*tensors) or _autograd.needs_gradient(*tensors)):
+    if not (_calls.obstacle(*tensors) or needs_gradient(*tensors)):
         result: Tensor = fused_inception(x, filters, biases, **attrs)
         return result
 

@@ -15,7 +15,7 @@ from torch.utils import flop_counter
 
 from opsmith._core import Error
 from opsmith._layers.arguments import Window
-from opsmith._layers.gradients import INPUT, OUTPUT, WEIGHT, differentiate
+from opsmith._layers.gradients import INPUT, OUTPUT, WEIGHT, operands_of_gradient
 from opsmith.torch import _kernels, _rules
 from opsmith.torch._kernels import Geometry
 
@@ -145,8 +145,11 @@ def _differentiate(ctx: Any, position: int, gradient: Tensor) -> list[Tensor | N
             )
         return convolution_backward(x, weight, dy, wanted, *ctx.settings)
 
-    tensors = (*ctx.saved_tensors, None)[:3]
-    return differentiate(product, position, tensors, gradient, ctx.needs_input_grad[:3])
+    tensors = operands_of_gradient(position, (*ctx.saved_tensors, None)[:3], gradient)
+    return [
+        product(i, *tensors) if is_needed and i != position else None
+        for i, is_needed in enumerate(ctx.needs_input_grad[:3])
+    ]
 
 
 def _padded(ctx: Any, gradients: list[Tensor | None]) -> tuple[Tensor | None, ...]:
