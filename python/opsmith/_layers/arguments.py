@@ -12,7 +12,7 @@ from opsmith._layers.kernels import Op, Shape, find_op
 
 def per_axis(value: Any, dims: int, symbol: type = int) -> Shape | None:
     """Returns an int or a `symbol` for each axis, or None for any other form."""
-    items = value if isinstance(value, tuple | list) else (value,) * dims
+    items = value if isinstance(value, (tuple, list)) else (value,) * dims
     # NumPy's integers are common among sizes.
     values = tuple(
         int(item) if isinstance(item, numpy.integer) else item for item in items
@@ -71,7 +71,7 @@ def read_window(
     usual = _usual_size(extents, sizes, steps, pads)
     if wanted is None:
         return Window(sizes, steps, pads, usual)
-    if not isinstance(wanted, tuple | list) or len(wanted) not in (dims, dims + 2):
+    if not isinstance(wanted, (tuple, list)) or len(wanted) not in (dims, dims + 2):
         return None
     size = read(wanted[-dims:], dims)
     if size is None or any(

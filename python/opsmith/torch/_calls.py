@@ -40,7 +40,7 @@ class Convolution(NamedTuple):
 
 
 def _per_axis(value: Any, dims: int) -> tuple[int, ...] | None:
-    is_single = isinstance(value, tuple | list) and len(value) == 1
+    is_single = isinstance(value, (tuple, list)) and len(value) == 1
     return per_axis(value[0] if is_single else value, dims, torch.SymInt)
 
 
@@ -82,7 +82,8 @@ def lower(
     totals = [dilation * (extent - 1) for extent, dilation in taps]
     if any(total % 2 for total in totals):
         x = stock.pad(x, [pad for total in totals[::-1] for pad in (0, total % 2)])
-    return x, Geometry(geometry.stride, tuple(t // 2 for t in totals), *geometry[2:])
+    stride, _, *rest = geometry
+    return x, Geometry(stride, tuple(t // 2 for t in totals), *rest)
 
 
 def convolve(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch._prims_common import are_strides_like_channels_last_or_false
+from torch._prims_common import suggest_memory_format
 
 from opsmith._layers.arguments import Window
 from opsmith._layers.gradients import OUTPUT, OUTPUT_NAMES, WEIGHT
@@ -35,9 +35,10 @@ def is_channels_last(tensor: Tensor) -> bool:
     )
 
 
-_looks_channels_last = functools.lru_cache(1024)(
-    are_strides_like_channels_last_or_false
-)
+@functools.lru_cache(1024)
+def _looks_channels_last(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
+    like = torch.empty_strided(shape, strides, device="meta")
+    return suggest_memory_format(like) != torch.contiguous_format
 
 
 def to_kernel(tensor: Tensor, channels_last: bool) -> Tensor:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch._subclasses import FakeTensor
@@ -28,11 +31,12 @@ _HALF_FEATURES = (
     ("amx_bf16", torch.bfloat16, (False, True)),
     ("amx_fp16", torch.float16, (False, True)),
 )
+_CPU_FEATURES = set(Path("/proc/cpuinfo").read_text().partition("\n\n")[0].split())
 _STOCK_HALVES = tuple(
     (dtype, transposed)
     for feature, dtype, kinds in _HALF_FEATURES
     for transposed in kinds
-    if torch.cpu.get_capabilities().get(feature)
+    if feature in _CPU_FEATURES
 )
 
 _is_gpu_allowed = False
@@ -95,6 +99,9 @@ def sizing_for(dynamic: bool) -> Sizing:
 
 def math_for(tensor: Tensor) -> str:
     if tensor.is_cuda and tensor.dtype is torch.float32:
-        precision = torch._C._get_fp32_precision_getter("cuda", "conv")
-        return "tf32" if precision == "tf32" else "default"
+        cudnn: Any = torch.backends.cudnn
+        # Since PyTorch 2.9, the older flag raises if the newer one has been set.
+        if hasattr(cudnn, "conv"):
+            return "tf32" if cudnn.conv.fp32_precision == "tf32" else "default"
+        return "tf32" if cudnn.allow_tf32 else "default"
     return "default"
