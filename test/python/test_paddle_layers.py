@@ -306,6 +306,22 @@ def test_a_frozen_model_loads_copies_converts_and_restores(stock_calls):
     assert kinds[0] == kinds[1]
 
 
+def test_a_frozen_layer_keeps_few_kernels_for_many_output_sizes(monkeypatch):
+    monkeypatch.setattr(opsmith._layers.kernels, "MAX_PACKED_SHAPES", 2)
+    stock, layer = twins(nn.Conv2DTranspose(4, 1, 2, 2), freeze=True)
+    for size in [8, 10], [8, 11], [9, 10]:
+        assert_same(layer(X, size), stock(X, size))
+    assert len(layer._opsmith_frozen.packs.kernels) == 2
+
+
+def test_astype_packs_again():
+    models = twins(conv(), freeze=True)
+    for model in models:
+        model(X)
+        model.astype("bfloat16").astype("float32")
+    assert_same(models[1](X), models[0](X))
+
+
 def test_a_branch_that_the_example_did_not_take_runs_once():
     def overwrites(m, x, flag):
         y = m.conv(x.scale_(2))

@@ -252,6 +252,48 @@ def test_loading_and_converting_pack_again(part):
         assert_same(actual, stock.double()(X.double()))
 
 
+def test_a_weight_that_is_assigned_for_each_call_is_not_packed():
+    def assigns(m, x, flag):
+        m.conv.weight = x.mean() * torch.ones(4, 4, 3)
+        return m.conv(x)
+
+    model = Custom(assigns)
+    del model.conv.weight
+    stock, model = twins(model, freeze=True)
+    for x in X + 1, X + 2:
+        assert_same(on_kernels(model, x), stock(x))
+
+
+def test_a_changed_call_is_not_skipped():
+    class Shifted(nn.Conv1d):
+        def __call__(self, x):
+            return super().__call__(x) - 1
+
+    models = twins(nn.Sequential(Shifted(4, 4, 1), nn.ReLU(), *block()), freeze=True)
+    for model in models:
+        model[-1].forward = torch.sin
+    assert_same(models[1](X), models[0](X))
+
+
+def test_a_norm_that_another_model_has_frozen_is_not_stale():
+    stock, model = twins(block(), freeze=True)
+    other = optimize(nn.Sequential(conv(), model[1]).eval(), freeze=True)
+    stock[1].running_mean += 1
+    other[1].load_state_dict(stock[1].state_dict())
+    assert_same(model(X), stock(X))
+
+
+def test_a_model_whose_class_has_rules_of_its_own_freezes():
+    class Registered(nn.Sequential):
+        def __init_subclass__(cls, name):
+            pass
+
+    for stock in Registered(*block()), torch.fx.symbolic_trace(block()):
+        expected = stock.eval()(X)
+        assert_same(optimize(stock, freeze=True)(X), expected)
+    assert_same(pickle.loads(pickle.dumps(stock))(X), expected)
+
+
 def test_a_frozen_model_refuses_to_train_until_restored():
     stock, model = frozen(plain)
     for module in model, model.conv, model.norm:
@@ -308,3 +350,6 @@ def test_the_example_run_changes_nothing():
     assert_same(
         (model.state_dict(), torch.get_rng_state(), x), (state, random_state, X)
     )
+    nested = Custom(lambda m, x, _: m.conv(x["a"][0].zero_()))
+    optimize(nested, example_inputs=({"a": [x]},))
+    assert_same(x, X)

@@ -23,8 +23,10 @@ def extend(module: Module, mixin: type) -> None:
     """Puts `mixin` ahead of the module's class."""
     if not isinstance(module, mixin):
         original, mixins = _recipe(module)
-        remember(module, recipe=(original, (*mixins, mixin)))
-        _assign(module, _combine(original, (*mixins, mixin)))
+        combined = _combine(original, (*mixins, mixin))
+        if combined is mixin:  # A user may make one of this class too.
+            remember(module, recipe=(original, (mixin,)))
+        _assign(module, combined)
 
 
 def revert(module: Module) -> None:
@@ -56,9 +58,8 @@ def _is_parametrized(module: Module) -> bool:
 
 def _recipe(module: Module) -> tuple[type, tuple[type, ...]]:
     own = type(module).__bases__[0] if _is_parametrized(module) else type(module)
-    # A slice of a Sequential has its class, but not its attributes.
-    default = vars(own).get(PREFIX + "class_recipe", (own, ()))
-    recipe: tuple[type, tuple[type, ...]] = vars(module).get(PREFIX + "recipe", default)
+    given = vars(module).get(PREFIX + "recipe", (own, ()))
+    recipe: tuple[type, tuple[type, ...]] = vars(own).get(PREFIX + "recipe", given)
     return recipe
 
 
@@ -66,6 +67,11 @@ def _assign(module: Module, cls: type) -> None:
     if _is_parametrized(module):
         cls = type(type(module).__name__, (cls,), dict(vars(type(module))))
     object.__setattr__(module, "__class__", cls)
+
+
+class _Unannounced:
+    def __init_subclass__(cls) -> None:
+        """The original's may need arguments, or put the class in a registry."""
 
 
 @functools.cache
@@ -77,12 +83,13 @@ def _combine(original: type, mixins: tuple[type, ...]) -> type:
     def reduce(self: Module, protocol: int) -> tuple[Any, ...]:
         return (new_module, (original, mixins), *object.__reduce_ex__(self, 2)[2:])
 
-    members = {
+    members: dict[str, Any] = {
         "__module__": original.__module__,
-        "__reduce_ex__": reduce,
-        PREFIX + "class_recipe": (original, mixins),
+        PREFIX + "recipe": (original, mixins),
     }
-    return type(original.__name__, (*reversed(mixins), original), members)
+    if not any("__reduce__" in vars(base) for base in original.__mro__[:-1]):
+        members["__reduce_ex__"] = reduce
+    return type(original.__name__, (_Unannounced, *mixins[::-1], original), members)
 
 
 def new_module(original: type, mixins: tuple[type, ...]) -> Module:

@@ -27,6 +27,11 @@ class Sizing(Enum):
     ANY = "any"
 
 
+def with_newest(kernels: dict[Any, Any], key: object, kernel: object) -> dict[Any, Any]:
+    """Returns a new dict, since other threads may be reading the old one."""
+    return dict([*list(kernels.items())[1 - MAX_PACKED_SHAPES :], (key, kernel)])
+
+
 def dtype_name(tensor: Tensor) -> str:
     return str(tensor.dtype).rpartition(".")[2]
 
@@ -118,9 +123,7 @@ class PackedConvolution:
         kernel = self.kernels.get(key)
         if kernel is None:
             kernel = self._bind(key or tuple(x.shape), is_adaptive)
-            kept = list(self.kernels.items())[1 - MAX_PACKED_SHAPES :]
-            # A new dict, since other threads may be reading the old one.
-            self.kernels = dict([*kept, (key, kernel)])
+            self.kernels = with_newest(self.kernels, key, kernel)
         return kernel(Input=x)["Output"]
 
     def _bind(self, shape: Shape, any_shape: bool) -> opsmith.Kernel:

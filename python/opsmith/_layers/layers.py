@@ -10,7 +10,7 @@ from opsmith._core import Error
 from opsmith._layers import Module, Tensor
 from opsmith._layers.classes import remember
 from opsmith._layers.folding import Chain, Statistics, epilogue_of, fold_norm
-from opsmith._layers.kernels import Op, PackedConvolution, Sizing
+from opsmith._layers.kernels import Op, PackedConvolution, Sizing, with_newest
 
 
 @dataclass
@@ -123,13 +123,22 @@ class ConvolutionLayer(Layer):
         return self._run_live(x, *options) if result is None else result
 
     def _may_fold(self, chain: Chain) -> bool:
-        """A hook must see the value between two steps, so it stops the folding."""
+        """Whether skipping the calls of the chain's modules would change nothing."""
         for module, is_norm, _ in chain:
-            if module is not None and (
-                self._has_hooks(module) or (is_norm and module.training)
-            ):
+            if module is None:
+                continue
+            if self._is_watched(module):
                 return False
-        return bool(chain) and not self._has_hooks(self)
+            # A norm that has been restored, or frozen again, reports no loads to us.
+            if is_norm and (module.training or not self._shares_revision(module)):
+                return False
+        return bool(chain) and not self._is_watched(self)
+
+    def _is_watched(self, module: Module) -> bool:
+        return "forward" in vars(module) or self._has_hooks(module)
+
+    def _shares_revision(self, module: Module) -> bool:
+        return vars(module).get("_opsmith_revision") is vars(self)["_opsmith_revision"]
 
     def _rerun_baked_hooks(self) -> None:
         if self._opsmith_frozen is not None:
@@ -164,9 +173,11 @@ class ConvolutionLayer(Layer):
         self, packs: Packs, op: Op, chain: Chain, sizing: Sizing, x: Tensor
     ) -> Tensor | None:
         key = op, len(chain)
-        if key not in packs.kernels:
-            packs.kernels[key] = _pack(packs, op, chain)
-        kernel = packs.kernels[key]
+        try:
+            kernel = packs.kernels[key]
+        except KeyError:
+            kernel = _pack(packs, op, chain)
+            packs.kernels = with_newest(packs.kernels, key, kernel)
         if kernel is None:
             return None
         try:

@@ -17,6 +17,7 @@ States = Mapping[Module, FrozenState]
 
 
 class Framework(ABC):
+    tensor_class: type[Any]
     module_class: type
     sequential_class: type
     #: From each stock layer to ours.
@@ -48,13 +49,9 @@ class Framework(ABC):
     def leaving_no_trace(self) -> AbstractContextManager[object]:
         """Turns gradients off, and puts the random state back afterwards."""
 
-    @abstractmethod
-    def copy_input(self, value: Any) -> Any:
-        """Copies a tensor, which the model may overwrite, and keeps anything else."""
-
     def obstacle(self, module: Module, stock: type) -> str | None:
         """Says why a layer cannot be swapped."""
-        for method in ("forward", "_conv_forward"):
+        for method in ("forward", "_conv_forward", "__call__"):
             if classes.overrides(module, stock, method):
                 return f"it overrides {method}"
         return None
@@ -149,10 +146,18 @@ class Framework(ABC):
 
     def _run_example(self, model: Module, inputs: Any) -> None:
         if isinstance(inputs, Mapping):
-            model(**{name: self.copy_input(value) for name, value in inputs.items()})
+            model(**self._copy(dict(inputs)))
         else:
             values = inputs if isinstance(inputs, tuple | list) else (inputs,)
-            model(*map(self.copy_input, values))
+            model(*map(self._copy, values))
+
+    def _copy(self, value: Any) -> Any:
+        """Copies the tensors, which the model may overwrite."""
+        if type(value) is dict:
+            return {name: self._copy(item) for name, item in value.items()}
+        if type(value) in (tuple, list):
+            return type(value)(map(self._copy, value))
+        return value.clone() if isinstance(value, self.tensor_class) else value
 
     def _find_chains(
         self, modules: Iterable[Module], swaps: Mapping[Module, type]
@@ -162,7 +167,7 @@ class Framework(ABC):
         states = {
             layer: FrozenState(revision)
             for layer, ours in swaps.items()
-            if issubclass(ours, ConvolutionLayer)
+            if issubclass(ours, ConvolutionLayer) and self._owns_weights(layer)
         }
         for sequential in filter(self._is_plain_sequence, modules):
             members = self.sequence_of(sequential)
@@ -171,6 +176,14 @@ class Framework(ABC):
                     chain = chain_in_sequence(layer, members[position:], self.step_of)
                     states[layer].chain = chain
         return states
+
+    def _owns_weights(self, layer: Module) -> bool:
+        """Other code may assign a plain attribute for each call, so none is packed."""
+        hooks = layer._forward_pre_hooks.values()
+        return any(isinstance(hook, self.weight_hook_classes) for hook in hooks) or all(
+            hasattr(layer, name) and vars(layer).get(name) is None
+            for name in ("weight", "bias")
+        )
 
     def _freeze(self, model: Module, states: States) -> None:
         classes.extend(model, self.frozen_mixin)

@@ -58,7 +58,7 @@ def describe_layer(
         folded = tuple(_name_step(step, names) for step in frozen.chain)
         notes.append("folded " + " and ".join(folded))
     elif frozen.chain:
-        notes.append("not folded while there is a hook, or the norm is training")
+        notes.append("not folded while there is a hook, or the norm is not frozen")
     if frozen.was_cut:
         notes.append("the next step is not folded, as other code reads its input")
     return "swapped", "; ".join(notes), folded

@@ -47,6 +47,7 @@ def product(
 
     if position == OUTPUT:
         return record(result, (x, weight, third), gradient, (x, weight))
+    assert third is not None
     operands = [None if i == position else t for i, t in enumerate((x, weight, third))]
     return record(result, operands, gradient, (x, weight, third))
 

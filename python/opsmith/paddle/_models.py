@@ -28,6 +28,11 @@ class Frozen(layers.Frozen, nn.Layer):
             self._opsmith_revision.number += 1
         return super()._state_dict_impl(*args, **kwargs)
 
+    def astype(self, dtype: Any = None) -> Any:
+        """This conversion alone does not go through `_apply`."""
+        self._opsmith_revision.number += 1
+        return super().astype(dtype)
+
 
 class FoldingSequential(nn.Sequential):
     def forward(self, input: Any) -> Any:
@@ -37,7 +42,7 @@ class FoldingSequential(nn.Sequential):
 
 
 class _Paddle(Framework):
-    module_class, sequential_class = nn.Layer, nn.Sequential
+    tensor_class, module_class, sequential_class = Tensor, nn.Layer, nn.Sequential
     layer_classes = LAYER_CLASSES
     weight_hook_classes = WeightNorm, SpectralNorm
     frozen_mixin, sequence_mixin, norm_mixin = Frozen, FoldingSequential, Frozen
@@ -52,7 +57,7 @@ class _Paddle(Framework):
         return _steps.step_of(layer, module)
 
     def learn_chains(self, model: Module, states: States, inputs: Any) -> None:
-        """Adds nothing: Paddle's ops cannot be watched for another reader of a value."""
+        """Adds nothing: no one can watch Paddle's ops for a value's other readers."""
 
     @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:
@@ -62,9 +67,6 @@ class _Paddle(Framework):
                 yield
         finally:
             paddle.set_rng_state(state)
-
-    def copy_input(self, value: Any) -> Any:
-        return value.clone() if isinstance(value, Tensor) else value
 
 
 _PADDLE = _Paddle()

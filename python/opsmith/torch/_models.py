@@ -59,7 +59,7 @@ class PromiseScope(Scriptable):
 
 
 class _PyTorch(Framework):
-    module_class, sequential_class = nn.Module, nn.Sequential
+    tensor_class, module_class, sequential_class = Tensor, nn.Module, nn.Sequential
     layer_classes = LAYER_CLASSES
     weight_hook_classes = WeightNorm, SpectralNorm, BasePruningMethod
     frozen_mixin, sequence_mixin, norm_mixin = Frozen, FoldingSequential, FoldedNorm
@@ -110,9 +110,6 @@ class _PyTorch(Framework):
             torch.no_grad(),
         ):
             yield
-
-    def copy_input(self, value: Any) -> Any:
-        return value.clone() if isinstance(value, Tensor) else value
 
     def _freeze(self, model: Module, states: States) -> None:
         super()._freeze(model, states)
