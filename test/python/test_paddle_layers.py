@@ -365,9 +365,9 @@ def test_pad_constant_like_has_a_gradient():
 
 
 @pytest.mark.parametrize("full_graph", [False, True])
-def test_pad_constant_like_works_in_a_static_graph(full_graph):
+def test_the_functions_work_in_a_static_graph(full_graph):
     def pad(x):
-        return ours.pad_constant_like(x, x[:1, :, :2], 3)
+        return ours.pad_constant_like(x, ours.conv2d(x, X), 3)
 
     assert_same(
         paddle.jit.to_static(pad, backend=None, full_graph=full_graph)(X), pad(X)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import paddle
 from paddle import Tensor
 from paddle.base.dygraph.base import in_sot_simulation_mode, in_to_static_mode
+from paddle.jit.sot.utils.utils import no_eval_frame
 from paddle.nn import functional as stock
 from paddle.nn.functional.conv import _update_padding_nd
 
@@ -134,6 +135,8 @@ def convolve(
     return function(x, weight, bias, **arguments), reason
 
 
+# Where `to_static` falls back on dynamic mode, it still translates each frame.
+@no_eval_frame  # type: ignore[untyped-decorator]
 def _attempt(function: Callable[..., Tensor], *args: Any) -> Tensor | str:
     """Returns the result, or the reason to leave it to the stock op."""
     try:
@@ -183,5 +186,7 @@ def _try_unpool(
         return FIXED_SIZE
     if dims == 1:
         x, indices, window = x.unsqueeze(2), indices.unsqueeze(2), window.as_plane()
-    y = _attempt(_autograd.unpool, window, sizing_for(dynamic), x, indices)
+    y: Tensor | str = _attempt(
+        _autograd.unpool, window, sizing_for(dynamic), x, indices
+    )
     return y.squeeze(2) if dims == 1 and not isinstance(y, str) else y

@@ -190,7 +190,8 @@ def pad_constant_like(
         extents = paddle.shape(y)
         where = tuple(slice(0, extents[axis]) for axis in range(y.ndim))
         filled = paddle.full(paddle.shape(x), pad_value, y.dtype)
-        return paddle.static.setitem(filled, where, y)
+        filled[where] = y
+        return filled
     corner = tuple(slice(extent) for extent in y.shape)
     result = pad(x.detach(), y.detach(), pad_value=pad_value)
     return record(result, [y], lambda _, gradient: gradient[corner].contiguous())

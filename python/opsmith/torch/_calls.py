@@ -82,8 +82,9 @@ def lower(
     totals = [dilation * (extent - 1) for extent, dilation in taps]
     if any(total % 2 for total in totals):
         x = stock.pad(x, [pad for total in totals[::-1] for pad in (0, total % 2)])
-    stride, _, *rest = geometry
-    return x, Geometry(stride, tuple(t // 2 for t in totals), *rest)
+    stride, _, dilations, _, extra, groups = geometry
+    pads = tuple(total // 2 for total in totals)
+    return x, Geometry(stride, pads, dilations, False, extra, groups)
 
 
 def convolve(
