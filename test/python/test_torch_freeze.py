@@ -4,14 +4,10 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 import torch
 from support import no_compiles
 from torch import nn
-from torch.nn import functional as F
-from torch.utils.checkpoint import checkpoint
-from torch.utils.dlpack import to_dlpack
 from torch_support import assert_same, on_kernels, ops_run_by, twins
 
 import opsmith
@@ -36,15 +32,15 @@ class Custom(nn.Module):
 
     def __init__(self, body):
         super().__init__()
-        self.conv, self.norm, self.relu = block()
-        self.other_norm, self.block, self.body = nn.BatchNorm1d(4), block()[:2], body
+        self.first, self.block, self.body = block(), block()[:2], body
+        self.conv, self.norm, self.relu = self.first
 
     def forward(self, x, flag=False):
         return self.body(self, x, flag)
 
 
 def plain(m, x, flag):
-    return m.relu(m.norm(m.conv(x)))
+    return m.first(x)
 
 
 def frozen(body):
@@ -66,14 +62,11 @@ def frozen(body):
     ],
     ids=str,
 )
-def test_each_activation_is_folded_in_a_sequential_and_outside(activation):
+def test_each_activation_is_folded(activation):
     _, ops = ops_run_by(activation, X)
     ops -= {"empty", "empty_like", "empty_strided", "to", "_to_copy", "copy_"}
-    for stock, model in (
-        twins(nn.Sequential(conv(), activation), freeze=True),
-        frozen(lambda m, x, _: activation(m.conv(x))),
-    ):
-        assert_same(on_kernels(model, X, also_without=ops), stock(X))
+    stock, model = twins(nn.Sequential(conv(), activation), freeze=True)
+    assert_same(on_kernels(model, X, also_without=ops), stock(X))
 
 
 @pytest.mark.parametrize("affine", [False, True])
@@ -118,114 +111,22 @@ def test_shared_modules_in_a_sequential():
     assert_same(on_kernels(model, X), stock(X))
 
 
-def in_place(m, x, flag):
-    y = m.norm(m.conv(x))
-    F.leaky_relu(y, 0.3, inplace=True)
-    return m.block(y)
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        plain,
-        in_place,
-        lambda m, x, _: F.leaky_relu(m.block(x), negative_slope=0.3),
-        lambda m, x, _: plain(m, plain(m, x, _), _),
-        lambda m, x, _: (y := m.conv(x)).relu() / y.shape[1],
-    ],
-)
-def test_example_inputs_show_what_to_fold(body):
-    stock, model = frozen(body)
-    with no_compiles():
-        actual = on_kernels(model, X, also_without=FOLDED)
-    assert type(actual) is torch.Tensor
-    assert_same(actual, stock(X))
-    with torch.inference_mode():
+def test_example_inputs_compile_the_folded_kernels():
+    stock, model = frozen(plain)
+    with no_compiles(), torch.inference_mode():
         assert_same(on_kernels(model, X.clone(), also_without=FOLDED), stock(X))
 
 
-def keeps_a_feature(m, x, flag):
-    y = m.conv(x)
-    m.feature = y if flag else None
-    return m.norm(y)
+def test_a_branch_that_the_example_did_not_take_gets_the_true_value():
+    def reads(m, x, flag):
+        x, holder = x.clone(), torch.empty(0)
+        y = m.conv(x)
+        if flag:
+            x.numpy()[:], holder.data = 0, y
+        return m.relu(m.norm(y)), holder
 
-
-SECOND_READERS = {
-    "before": lambda m, x, _: (y := m.conv(x)).cos() + m.norm(y),
-    "after": lambda m, x, _: m.norm(y := m.conv(x)) + y,
-    "after the norm": lambda m, x, _: F.relu(y := m.norm(m.conv(x))) - y,
-    "in a list": lambda m, x, _: torch.cat([y := m.conv(x), m.norm(y)]),
-    "twice": lambda m, x, _: F.relu(y := m.conv(x)).mul_(2) + F.relu(y),
-    "a view": lambda m, x, _: ((y := m.conv(x))[0], y.relu_()),
-    "returned": lambda m, x, _: (y := m.conv(x), m.norm(y)),
-    "other norm": lambda m, x, _: m.norm(m.conv(x)) + m.other_norm(m.conv(x)),
-    "shared norm": lambda m, x, _: m.norm(m.conv(x)) + m.norm(x),
-    "branch": lambda m, x, flag: (m.other_norm if flag else m.norm)(m.conv(x)),
-    "slope": lambda m, x, flag: F.leaky_relu(m.conv(x), 0.1 + flag),
-    "early return": lambda m, x, flag: m.conv(x) if flag else m.norm(m.conv(x)),
-    "a layer": lambda m, x, flag: (m.block if flag else m.norm)(m.conv(x)),
-    "numpy": lambda m, x, f: (m.norm(y := m.conv(x)), f and y.detach().numpy()),
-    "reshaped": lambda m, x, _: F.relu(y := m.conv(x)).unsqueeze_(0) * y.ndim,
-    "other weights": lambda m, x, flag: (m.other_norm if flag else m.norm)(
-        torch.func.functional_call(m.conv, {"bias": torch.ones(4)}, x)
-    ),
-    "a transform": lambda m, x, _: (
-        F.relu(y := m.norm(m.conv(x))) + torch.func.grad(lambda z: (z * y).sum())(x)
-    ),
-    "a kernel": lambda m, x, _: (
-        F.relu(y := m.conv(x)) + opsmith.transpose(y, axis=[0, 1, 2])
-    ),
-    "batched": lambda m, x, _: F.relu(y := m.conv(x)) + torch.vmap(lambda r: y + r)(y),
-}
-
-
-@pytest.mark.parametrize("name", SECOND_READERS)
-def test_every_other_reader_gets_the_true_value(name):
-    stock, model = frozen(SECOND_READERS[name])
-    with torch.no_grad():
-        for flag in False, True, True, False:
-            assert_same(model(X, flag), stock(X, flag))
-
-
-def test_a_value_that_leaves_the_model_is_a_plain_tensor():
-    stock, model = frozen(keeps_a_feature)
-    assert report(model)[0].folded == ("norm (BatchNorm1d)",)
+    stock, model = frozen(reads)
     assert_same(model(X, True), stock(X, True))
-    assert type(model.feature) is torch.Tensor
-    assert_same(model.feature, stock.feature)
-    assert "other code reads" in report(model)[0].reason
-
-
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-@pytest.mark.parametrize(
-    "alias", [lambda x: x, lambda x: x.data, torch.Tensor.numpy, np.from_dlpack]
-)
-def test_no_write_spoils_the_true_value(alias, mode):
-    def overwrites(m, x, flag):
-        x = x.clone()
-        view = alias(x)
-        result = m.relu(y := m.conv(x))
-        view[:] = result[:] = 0
-        return y + result if flag else result
-
-    stock, model = frozen(overwrites)
-    assert report(model)[0].folded == ("relu",)
-    with mode():
-        assert_same(model(X, True), stock(X, True))
-
-
-def test_native_code_cannot_read_the_memory_of_a_folded_result():
-    _, model = frozen(lambda m, x, f: (to_dlpack if f else m.relu)(m.conv(x)))
-    with pytest.raises(RuntimeError, match="data pointer"):
-        model(X, True)
-
-
-@pytest.mark.parametrize(("stride", "folded"), [(2, 2), (3, 0)])
-def test_a_step_is_not_folded_if_the_copy_costs_more(stride, folded):
-    model = Custom(plain).eval()
-    model.conv.stride = (stride,)
-    optimize(model, freeze=True, example_inputs=X)
-    assert len(report(model)[0].folded) == folded
 
 
 @pytest.mark.parametrize("name", ["conv", "norm", "relu", "block.0", "block.1"])
@@ -310,17 +211,10 @@ def test_a_frozen_model_refuses_to_train_until_restored():
     assert torch.equal(model.train()(X), stock.train()(X))
 
 
-def checkpointed(m, x, flag):
-    return m.norm(checkpoint(m.conv, x, use_reentrant=True))
-
-
-@pytest.mark.filterwarnings("ignore:None of the inputs")
-@pytest.mark.parametrize("body", [plain, checkpointed])
-def test_gradients_reach_the_input_of_a_frozen_model(body):
-    inputs = [X.clone().requires_grad_() for _ in range(2)]
-    for model, x in zip(frozen(body), inputs, strict=True):
-        (model(x) + x).sum().backward()
-    assert_same(inputs[1].grad, inputs[0].grad)
+def test_gradients_reach_the_input_of_a_frozen_model():
+    x = X.clone().requires_grad_()
+    stock, model = frozen(plain)
+    assert_same(*(torch.autograd.grad(m(x).sum(), x) for m in (model, stock)))
 
 
 def test_a_frozen_model_copies_and_pickles():

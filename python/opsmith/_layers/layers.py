@@ -28,7 +28,7 @@ class Packs:
         #: By the op and the number of folded steps. None if those cannot be folded.
         self.kernels: dict[tuple[Op, int], PackedConvolution | None] = {}
         self._revision = frozen.revision.number
-        norms = [] if frozen.norm is None else [frozen.norm]
+        norms = [step.module for step in frozen.chain if step.is_norm]
         self.norm = layer._statistics_of(norms[0]) if norms else None
         self._sources = [
             (table, name, tensor)
@@ -49,11 +49,6 @@ class Packs:
 class FrozenState:
     revision: Revision
     chain: Chain = ()
-    #: The chain's norm. It outlasts a cut, as other threads may still be folding it.
-    norm: Module | None = None
-    #: Whether some of the chain is outside a Sequential, and so needs a promise.
-    is_promised: bool = False
-    was_cut: bool = False
     #: The hooks that recomputed the weight before each call, by their keys.
     baked_hooks: dict[int, Any] = field(default_factory=dict)
     hook_order: list[int] = field(default_factory=list)
@@ -61,11 +56,6 @@ class FrozenState:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"packs": None}
-
-    def cut_chain(self, steps: int) -> None:
-        """Folds no more than `steps` from now on."""
-        if steps < len(self.chain):
-            self.chain, self.was_cut, self.packs = self.chain[:steps], True, None
 
 
 class Layer:
@@ -125,8 +115,6 @@ class ConvolutionLayer(Layer):
     def _may_fold(self, chain: Chain) -> bool:
         """Whether skipping the calls of the chain's modules would change nothing."""
         for module, is_norm, _ in chain:
-            if module is None:
-                continue
             if self._is_watched(module):
                 return False
             # A norm that has been restored, or frozen again, reports no loads to us.

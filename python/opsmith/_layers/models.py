@@ -13,8 +13,6 @@ from opsmith._layers.folding import Step, chain_in_sequence
 from opsmith._layers.layers import ConvolutionLayer, FrozenState, Layer, Revision
 from opsmith._layers.reports import Entry, Report, describe_layer
 
-States = Mapping[Module, FrozenState]
-
 
 class Framework(ABC):
     tensor_class: type[Any]
@@ -25,10 +23,9 @@ class Framework(ABC):
     #: Of the hooks that only recompute a weight.
     weight_hook_classes: tuple[type, ...]
 
-    #: The mixins of a frozen model. The first goes on the root and the layers.
+    #: The mixins of a frozen model. The first goes on the root, layers and norms.
     frozen_mixin: type
     sequence_mixin: type
-    norm_mixin: type
 
     @abstractmethod
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
@@ -40,10 +37,6 @@ class Framework(ABC):
     @abstractmethod
     def step_of(self, layer: Module, module: Module) -> Step | None:
         """Says what `module` does to the result of `layer`, if a kernel can do it."""
-
-    @abstractmethod
-    def learn_chains(self, model: Module, states: States, inputs: Any) -> None:
-        """Adds what can be folded outside a Sequential, as an example shows it."""
 
     @abstractmethod
     def leaving_no_trace(self) -> AbstractContextManager[object]:
@@ -67,24 +60,16 @@ class Framework(ABC):
             )
         self.restore(model)
         swaps = {m: ours for m in modules if (ours := self._replacement(m))}
-        states = self._find_chains(modules, swaps) if freeze else {}
-        if states and example_inputs is not None:
-            self.learn_chains(model, states, example_inputs)
-
         for module, ours in swaps.items():
             classes.extend(module, ours)
             classes.remember(module, dynamic=dynamic)
-        if freeze:
-            self._freeze(model, states)
+        frozen = self._freeze(model, swaps) if freeze else ()
         training = {layer for layer in swaps if layer.training}
         with self._trial(model):
-            for layer in states:
+            for layer in frozen:
                 layer._packs()
             if example_inputs is not None:
                 self._run_example(model, example_inputs)
-                # A shorter chain has another kernel.
-                if any(state.was_cut for state in states.values()):
-                    self._run_example(model, example_inputs)
             for layer in swaps if dynamic else ():
                 if layer._standing_reason() is None:
                     layer._warm_up(with_gradients=layer in training and not freeze)
@@ -159,22 +144,30 @@ class Framework(ABC):
             return type(value)(map(self._copy, value))
         return value.clone() if isinstance(value, self.tensor_class) else value
 
-    def _find_chains(
-        self, modules: Iterable[Module], swaps: Mapping[Module, type]
-    ) -> States:
-        """Returns a state for each convolution, with what follows in a Sequential."""
+    def _freeze(self, model: Module, layers: Iterable[Module]) -> Iterable[Module]:
+        """Returns those of the layers that it has frozen."""
         revision = Revision()
         states = {
             layer: FrozenState(revision)
-            for layer, ours in swaps.items()
-            if issubclass(ours, ConvolutionLayer) and self._owns_weights(layer)
+            for layer in layers
+            if isinstance(layer, ConvolutionLayer) and self._owns_weights(layer)
         }
-        for sequential in filter(self._is_plain_sequence, modules):
+        parts = [model, *states]
+        for sequential in filter(self._is_plain_sequence, self._modules(model)):
             members = self.sequence_of(sequential)
             for position, layer in enumerate(members, 1):
                 if layer in states and not states[layer].chain:
                     chain = chain_in_sequence(layer, members[position:], self.step_of)
                     states[layer].chain = chain
+                    parts += [step.module for step in chain if step.is_norm]
+                    if chain:
+                        classes.extend(sequential, self.sequence_mixin)
+        for layer, state in states.items():
+            _take_hooks(layer, state, self.weight_hook_classes)
+            classes.remember(layer, frozen=state)
+        for module in parts:
+            classes.extend(module, self.frozen_mixin)
+            classes.remember(module, revision=revision)
         return states
 
     def _owns_weights(self, layer: Module) -> bool:
@@ -184,22 +177,6 @@ class Framework(ABC):
             hasattr(layer, name) and vars(layer).get(name) is None
             for name in ("weight", "bias")
         )
-
-    def _freeze(self, model: Module, states: States) -> None:
-        classes.extend(model, self.frozen_mixin)
-        for layer, state in states.items():
-            _take_hooks(layer, state, self.weight_hook_classes)
-            classes.extend(layer, self.frozen_mixin)
-            classes.remember(layer, frozen=state, revision=state.revision)
-            classes.remember(model, revision=state.revision)
-            if state.chain and state.chain[0].is_norm:
-                state.norm = state.chain[0].module
-                classes.extend(state.norm, self.norm_mixin)
-                classes.remember(state.norm, revision=state.revision)
-        for sequential in filter(self._is_plain_sequence, self._modules(model)):
-            members = self.sequence_of(sequential)
-            if any(states[layer].chain for layer in members if layer in states):
-                classes.extend(sequential, self.sequence_mixin)
 
     def _is_plain_sequence(self, module: Module) -> bool:
         stock = self.sequential_class

@@ -13,7 +13,7 @@ from paddle.nn.utils.weight_norm_hook import WeightNorm
 
 from opsmith._layers import Module, layers
 from opsmith._layers.folding import Step
-from opsmith._layers.models import Framework, States
+from opsmith._layers.models import Framework
 from opsmith._layers.reports import Report
 from opsmith.paddle import _calls, _steps
 from opsmith.paddle._modules import LAYER_CLASSES
@@ -45,7 +45,7 @@ class _Paddle(Framework):
     tensor_class, module_class, sequential_class = Tensor, nn.Layer, nn.Sequential
     layer_classes = LAYER_CLASSES
     weight_hook_classes = WeightNorm, SpectralNorm
-    frozen_mixin, sequence_mixin, norm_mixin = Frozen, FoldingSequential, Frozen
+    frozen_mixin, sequence_mixin = Frozen, FoldingSequential
 
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
         return list(model.named_sublayers(include_self=True))
@@ -55,9 +55,6 @@ class _Paddle(Framework):
 
     def step_of(self, layer: Module, module: Module) -> Step | None:
         return _steps.step_of(layer, module)
-
-    def learn_chains(self, model: Module, states: States, inputs: Any) -> None:
-        """Adds nothing: no one can watch Paddle's ops for a value's other readers."""
 
     @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -14,14 +14,12 @@ from torch.nn.utils.spectral_norm import SpectralNorm
 from torch.nn.utils.weight_norm import WeightNorm
 
 from opsmith._layers import Module, layers
-from opsmith._layers.classes import extend, overrides
+from opsmith._layers.classes import overrides
 from opsmith._layers.folding import Step
-from opsmith._layers.models import Framework, States
+from opsmith._layers.models import Framework
 from opsmith._layers.reports import Report
-from opsmith.torch import _promises
 from opsmith.torch._activations import activation_of_module
 from opsmith.torch._modules import LAYER_CLASSES, Scriptable
-from opsmith.torch._recording import Recorder
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -32,17 +30,6 @@ class Frozen(layers.Frozen, Scriptable):
         super()._load_from_state_dict(*args, **kwargs)
 
 
-class FoldedNorm(Frozen):
-    """An activation needs no such class, as a promise sees the function it calls."""
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if len(args) == 1 and type(args[0]) is _promises.Promise:
-            step = args[0].next_step
-            if step and step.module is self:
-                return args[0].advance()
-        return super().__call__(*args, **kwargs)
-
-
 class FoldingSequential(Scriptable):
     def forward(self: Module, input: Any) -> Any:
         if torch.compiler.is_compiling():
@@ -50,19 +37,11 @@ class FoldingSequential(Scriptable):
         return layers.run_sequence(self, input)
 
 
-class PromiseScope(Scriptable):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling():
-            return super().__call__(*args, **kwargs)
-        with _promises.scope():
-            return super().__call__(*args, **kwargs)
-
-
 class _PyTorch(Framework):
     tensor_class, module_class, sequential_class = Tensor, nn.Module, nn.Sequential
     layer_classes = LAYER_CLASSES
     weight_hook_classes = WeightNorm, SpectralNorm, BasePruningMethod
-    frozen_mixin, sequence_mixin, norm_mixin = Frozen, FoldingSequential, FoldedNorm
+    frozen_mixin, sequence_mixin = Frozen, FoldingSequential
 
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
         return list(model.named_modules())
@@ -90,18 +69,6 @@ class _PyTorch(Framework):
             return Step(module, is_norm=True)
         return None
 
-    def learn_chains(self, model: Module, states: States, inputs: Any) -> None:
-        recorder = Recorder(self.step_of)
-        with self._trial(model), recorder, ExitStack() as hooks:
-            for module in model.modules():
-                note = recorder.note_layer if module in states else recorder.note_module
-                if not isinstance(module, torch.jit.ScriptModule):
-                    hooks.enter_context(module.register_forward_hook(note))
-            self._run_example(model, inputs)
-        for layer, state in states.items():
-            if steps := recorder.steps_after(layer, state.chain):
-                state.chain, state.is_promised = state.chain + steps, True
-
     @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:
         with (
@@ -110,11 +77,6 @@ class _PyTorch(Framework):
             torch.no_grad(),
         ):
             yield
-
-    def _freeze(self, model: Module, states: States) -> None:
-        super()._freeze(model, states)
-        if any(state.is_promised for state in states.values()):
-            extend(model, PromiseScope)
 
 
 def _stock_norm(module: Module, norm: type) -> type:
@@ -134,10 +96,10 @@ def optimize(
     """Moves the model's convolutions and unpooling to our kernels, in place.
 
     Args:
-        freeze: Packs the weights, and folds batch norms and activations. The model
-            must be in eval mode, and cannot be trained afterwards.
+        freeze: Packs the weights, and folds the batch norms and activations in each
+            Sequential. The model must be in eval mode, and can no longer be trained.
         example_inputs: The arguments of one call: a tuple, a dict or one tensor. Their
-            kernels are compiled now, and they show what to fold outside a Sequential.
+            kernels are compiled now.
         dynamic: Compiles kernels for any batch and image size now, and none later.
     """
     _PYTORCH.optimize(model, freeze, example_inputs, dynamic)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,8 +13,8 @@ from torch.nn.modules import module as global_hooks
 from opsmith._layers import Module, classes
 from opsmith._layers.folding import Chain, Statistics
 from opsmith._layers.gradients import OUTPUT
-from opsmith._layers.layers import ConvolutionLayer, Layer, Packs
-from opsmith.torch import _calls, _kernels, _promises, _rules
+from opsmith._layers.layers import ConvolutionLayer, Layer
+from opsmith.torch import _calls, _kernels, _rules
 from opsmith.torch._calls import Convolution
 
 
@@ -65,57 +64,29 @@ class _Convolution(ConvolutionLayer, Scriptable):
             or not x.numel()
         )
 
-    def _run(self, x: Tensor, *options: Any) -> Any:
-        frozen = self._opsmith_frozen
-        if (
-            frozen is not None
-            and frozen.is_promised
-            and self._can_run_packed(x)
-            and _promises.are_allowed()
-            and self._may_fold(chain := frozen.chain)
-        ):
-            # The promise may be read after any write to `x`, and not all can be seen.
-            packs = self._packs()
-            run = self._packed_call(packs, x.clone(), *options)
-            if (result := run(chain)) is not None:
-                call = _promises.FoldedCall(frozen, chain, result, run, packs.norm)
-                return _promises.Promise(call)
-        return super()._run(x, *options)
-
     def _run_packed(self, x: Tensor, chain: Chain, *options: Any) -> Tensor | None:
-        return self._packed_call(self._packs(), x, *options)(chain)
-
-    def _packed_call(
-        self, packs: Packs, x: Tensor, *options: Any
-    ) -> Callable[[Chain], Tensor | None]:
-        """Fixes all of a call but its chain."""
+        packs = self._packs()
         weight = packs.weight
         x, call = self._prepare(x, *options)
-        is_unbatched = x.ndim == call.dims + 1
+        # A batch norm would take the channels of an unbatched result for a batch.
+        is_unbatched = x.ndim == call.dims + 1 and not (chain and chain[0].is_norm)
         lowered = _calls.lower(x.unsqueeze(0) if is_unbatched else x, weight, call)
         if (
             lowered is None
             or _rules.is_observed(weight)
             or _rules.tensor_obstacle(weight)
         ):
-            return lambda chain: None
+            return None
         x, geometry = lowered
         last = _kernels.is_channels_last(x) or _kernels.is_channels_last(weight)
         op = _kernels.op_for(geometry, OUTPUT, last, _rules.math_for(x))
         sizing = _rules.sizing_for(self._opsmith_dynamic)
         x = _kernels.to_kernel(x.detach() if x.requires_grad else x, last)
-
-        def run(chain: Chain) -> Tensor | None:
-            # A batch norm would take the channels of an unbatched result for a batch.
-            if is_unbatched and chain and chain[0].is_norm:
-                return None
-            y = self._call_packed(packs, op, chain, sizing, x)
-            if y is None:
-                return None
-            y = _kernels.from_kernel(y, last)
-            return y.squeeze(0) if is_unbatched else y
-
-        return run
+        y = self._call_packed(packs, op, chain, sizing, x)
+        if y is None:
+            return None
+        y = _kernels.from_kernel(y, last)
+        return y.squeeze(0) if is_unbatched else y
 
     def _has_hooks(self, module: Module) -> bool:
         return bool(
