@@ -192,7 +192,8 @@ def test_a_model_whose_class_has_rules_of_its_own_freezes():
     for stock in Registered(*block()), torch.fx.symbolic_trace(block()):
         expected = stock.eval()(X)
         assert_same(optimize(stock, freeze=True)(X), expected)
-    assert_same(pickle.loads(pickle.dumps(stock))(X), expected)
+    for clone in copy.deepcopy(stock), pickle.loads(pickle.dumps(stock)):
+        assert_same(clone(X), expected)
 
 
 def test_a_frozen_model_refuses_to_train_until_restored():

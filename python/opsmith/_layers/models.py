@@ -152,7 +152,8 @@ class Framework(ABC):
             for layer in layers
             if isinstance(layer, ConvolutionLayer) and self._owns_weights(layer)
         }
-        parts = [model, *states]
+        # One that copies itself, as a GraphModule does, may rely on its exact class.
+        parts = [*states] if hasattr(type(model), "__deepcopy__") else [model, *states]
         for sequential in filter(self._is_plain_sequence, self._modules(model)):
             members = self.sequence_of(sequential)
             for position, layer in enumerate(members, 1):
