@@ -233,8 +233,7 @@ class Custom(nn.Layer):
 
     def __init__(self, body):
         super().__init__()
-        self.first = nn.Sequential(conv(), nn.BatchNorm2D(4), nn.ReLU())
-        self.conv, self.norm, self.relu = self.first
+        self.conv, self.norm, self.relu = conv(), nn.BatchNorm2D(4), nn.ReLU()
         self.block = nn.Sequential(conv(), nn.BatchNorm(4, act="relu"))
         self.body = body
 
@@ -243,7 +242,7 @@ class Custom(nn.Layer):
 
 
 def plain(m, x, flag):
-    return m.block(m.first(x))
+    return m.block(m.relu(m.norm(m.conv(x))))
 
 
 def frozen(body):
@@ -322,13 +321,84 @@ def test_astype_packs_again():
     assert_same(models[1](X), models[0](X))
 
 
-def test_a_branch_that_the_example_did_not_take_runs_once():
-    def overwrites(m, x, flag):
-        y = m.conv(x.scale_(2))
+@pytest.mark.parametrize(
+    ("body", "folded"),
+    [
+        (plain, ("norm (BatchNorm2D)", "relu (ReLU)")),
+        (lambda m, x, _: m.block[1](m.conv(x)), ("block.1 (BatchNorm)",)),
+        (lambda m, x, _: m.relu(y := m.conv(x)) / y.shape[1], ("relu (ReLU)",)),
+    ],
+)
+def test_example_inputs_show_what_to_fold(body, folded, stock_calls):
+    stock, model = frozen(body)
+    expected = stock(X)
+    stock_calls.clear()
+    with no_compiles():
+        assert_same(model(X), expected)
+    assert (stock_calls, report(model)[0].folded) == ([], folded)
+
+
+SECOND_READERS = {
+    "after": lambda m, x, _: m.norm(y := m.conv(x)) + y,
+    "after the norm": lambda m, x, _: m.relu(y := m.norm(m.conv(x))) * F.tanh(y),
+    "compared": lambda m, x, _: m.norm(y := m.conv(x)) + (y == 0).astype("float32"),
+    "equal": lambda m, x, _: m.norm(y := m.conv(x)) + np.ndim(x == y),
+    "unequal": lambda m, x, _: m.norm(y := m.conv(x)) + np.ndim(x != y),
+    "returned": lambda m, x, _: (y := m.conv(x), m.norm(y)),
+    "its type": lambda m, x, _: m.norm(y := m.conv(x)) + isinstance(y, paddle.Tensor),
+    "numpy": lambda m, x, _: m.norm(y := m.conv(x)) + np.asarray(y).ndim,
+    "overwritten": lambda m, x, _: m.norm(y := m.conv(x.scale_(2))) + y,
+    "branch": lambda m, x, flag: (m.block if flag else m.norm)(m.conv(x)),
+    "function": lambda m, x, flag: (F.tanh if flag else m.norm)(m.conv(x)),
+    "early return": lambda m, x, flag: m.conv(x) if flag else m.norm(m.conv(x)),
+}
+
+
+@pytest.mark.parametrize("name", SECOND_READERS)
+def test_every_other_reader_gets_the_true_value(name):
+    stock, model = frozen(SECOND_READERS[name])
+    for flag in False, True, False:
+        assert_same(model(X.clone(), flag), stock(X.clone(), flag))
+
+
+def test_another_branch_starts_again_once_with_the_same_random_numbers():
+    runs = []
+
+    def noisy(m, x, flag):
+        runs.append(m)
+        y = m.conv(x + paddle.rand(x.shape))
+        return m.relu(z := m.norm(y)) + (y + z if flag else 0)
+
+    stock, model = frozen(noisy)
+    paddle.seed(1)
+    expected = stock(X, True), paddle.rand([3])
+    for count in 2, 1:
+        runs.clear()
+        paddle.seed(1)
+        assert_same((model(X, True), paddle.rand([3])), expected)
+        assert len(runs) == count
+
+
+def test_a_call_that_has_modified_an_argument_does_not_start_again():
+    def overwrites(m, inputs, flag):
+        y = m.conv(inputs["x"][0].scale_(2))
         return m.norm(y) + y if flag else m.norm(y)
 
-    stock, model = frozen(overwrites)
-    assert_same(model(X.clone(), True), stock(X.clone(), True))
+    def fresh():
+        return {"x": [X.clone()]}
+
+    stock, model = twins(Custom(overwrites), freeze=True, example_inputs=(fresh(),))
+    with pytest.raises(RuntimeError, match="modified an argument in place"):
+        model(x=(inputs := fresh()), flag=True)
+    assert_same(inputs["x"], [X * 2])
+    assert_same(model(fresh(), True), stock(fresh(), True))
+
+
+def test_an_error_elsewhere_cuts_nothing():
+    _, model = frozen(lambda m, x, flag: [plain(m, x, flag)][flag])
+    with pytest.raises(IndexError):
+        model(X, True)
+    assert len(report(model)[0].folded) == 2
 
 
 @pytest.mark.parametrize("name", ["conv", "norm", "relu"])

@@ -56,14 +56,23 @@ def _is_parametrized(module: Module) -> bool:
     return "parametrizations" in vars(module).get("_modules", ())
 
 
+def _is_traced(module: Module) -> bool:
+    """So it does for a GraphModule, whose code it keeps and rewrites in that class."""
+    return type(module).__qualname__.endswith(".GraphModuleImpl")
+
+
 def _recipe(module: Module) -> tuple[type, tuple[type, ...]]:
-    own = type(module).__bases__[0] if _is_parametrized(module) else type(module)
+    is_wrapped = _is_parametrized(module) or _is_traced(module)
+    own = type(module).__bases__[0] if is_wrapped else type(module)
     given = vars(module).get(PREFIX + "recipe", (own, ()))
     recipe: tuple[type, tuple[type, ...]] = vars(own).get(PREFIX + "recipe", given)
     return recipe
 
 
 def _assign(module: Module, cls: type) -> None:
+    if _is_traced(module):
+        type(module).__bases__ = (cls,)
+        return
     if _is_parametrized(module):
         cls = type(type(module).__name__, (cls,), dict(vars(type(module))))
     object.__setattr__(module, "__class__", cls)
@@ -81,17 +90,27 @@ def _combine(original: type, mixins: tuple[type, ...]) -> type:
 
     # Pickle cannot find this class by its name.
     def reduce(self: Module, protocol: int) -> tuple[Any, ...]:
+        if any("__reduce__" in vars(base) for base in original.__mro__[:-1]):
+            build, arguments, *rest = self.__reduce__()
+            return (rebuild_module, (build, arguments, mixins), *rest)
         return (new_module, (original, mixins), *object.__reduce_ex__(self, 2)[2:])
 
     members: dict[str, Any] = {
         "__module__": original.__module__,
         PREFIX + "recipe": (original, mixins),
+        "__reduce_ex__": reduce,
     }
-    if not any("__reduce__" in vars(base) for base in original.__mro__[:-1]):
-        members["__reduce_ex__"] = reduce
     return type(original.__name__, (_Unannounced, *mixins[::-1], original), members)
 
 
 def new_module(original: type, mixins: tuple[type, ...]) -> Module:
     """Stored pickles name this function, so its name and arguments must stay."""
     return object.__new__(_combine(original, mixins))
+
+
+def rebuild_module(build: Any, arguments: Any, mixins: tuple[type, ...]) -> Module:
+    """Stored pickles name this too, for a class that has its own `__reduce__`."""
+    module = build(*arguments)
+    for mixin in mixins:
+        extend(module, mixin)
+    return module

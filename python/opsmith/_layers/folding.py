@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from opsmith._layers import Module, Tensor
@@ -33,7 +33,8 @@ def clip(low: Any, high: Any) -> Activation | None:
 class Step(NamedTuple):
     """A batch norm, an activation, or a module that does both."""
 
-    module: Module
+    #: None for a call of a function.
+    module: Module | None
     is_norm: bool = False
     activation: Activation | None = None
 
@@ -55,6 +56,10 @@ class Statistics(NamedTuple):
     def of(tensors: Iterable[Tensor | None], epsilon: float) -> Statistics:
         mean, variance, weight, bias = (t if t is None else t.detach() for t in tensors)
         return Statistics(mean, variance, weight, bias, epsilon)
+
+
+def can_follow(chain: Sequence[Step], step: Step) -> bool:
+    return not chain or (chain[-1].activation is None and not step.is_norm)
 
 
 def epilogue_of(chain: Chain) -> dict[str, Any]:
@@ -88,7 +93,7 @@ def chain_in_sequence(layer: Module, later: Iterable[Module], step_of: StepOf) -
     chain: Chain = ()
     for module in later:
         step = step_of(layer, module)
-        if step is None or (chain and (chain[-1].activation or step.is_norm)):
+        if step is None or not can_follow(chain, step):
             break
         chain += (step,)
     return chain

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from opsmith._core import Error
-from opsmith._layers import Module, Tensor
+from opsmith._layers import Module, Tensor, promises
 from opsmith._layers.classes import remember
 from opsmith._layers.folding import Chain, Statistics, epilogue_of, fold_norm
 from opsmith._layers.kernels import Op, PackedConvolution, Sizing, with_newest
@@ -28,7 +28,7 @@ class Packs:
         #: By the op and the number of folded steps. None if those cannot be folded.
         self.kernels: dict[tuple[Op, int], PackedConvolution | None] = {}
         self._revision = frozen.revision.number
-        norms = [step.module for step in frozen.chain if step.is_norm]
+        norms = [] if frozen.norm is None else [frozen.norm]
         self.norm = layer._statistics_of(norms[0]) if norms else None
         self._sources = [
             (table, name, tensor)
@@ -49,6 +49,11 @@ class Packs:
 class FrozenState:
     revision: Revision
     chain: Chain = ()
+    #: The chain's norm. It outlasts a cut, as other threads may still be folding it.
+    norm: Module | None = None
+    #: How many steps of the chain follow the layer in a Sequential.
+    in_sequence: int = 0
+    was_cut: bool = False
     #: The hooks that recomputed the weight before each call, by their keys.
     baked_hooks: dict[int, Any] = field(default_factory=dict)
     hook_order: list[int] = field(default_factory=list)
@@ -56,6 +61,16 @@ class FrozenState:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"packs": None}
+
+    @property
+    def is_promised(self) -> bool:
+        return len(self.chain) > self.in_sequence
+
+    def cut_chain(self, steps: int) -> None:
+        """Promises no more than `steps` from now on."""
+        steps = max(steps, self.in_sequence)
+        if steps < len(self.chain):
+            self.chain, self.was_cut, self.packs = self.chain[:steps], True, None
 
 
 class Layer:
@@ -106,15 +121,31 @@ class ConvolutionLayer(Layer):
     def _statistics_of(self, norm: Module) -> Statistics:
         raise NotImplementedError
 
+    def _promise(
+        self, frozen: FrozenState, chain: Chain, x: Tensor, *options: Any
+    ) -> promises.Promise | None:
+        """Does what `_run_packed` does, but returns a promise of the layer's result."""
+        raise NotImplementedError
+
     def _run(self, x: Tensor, *options: Any) -> Tensor:
-        if self._opsmith_frozen is None or not self._can_run_packed(x):
+        frozen = self._opsmith_frozen
+        if frozen is None or not self._can_run_packed(x):
             return self._run_live(x, *options)
+        if (
+            frozen.is_promised
+            and promises.are_allowed()
+            and self._may_fold(chain := frozen.chain)
+            and (promise := self._promise(frozen, chain, x, *options)) is not None
+        ):
+            return promise
         result = self._run_packed(x, (), *options)
         return self._run_live(x, *options) if result is None else result
 
     def _may_fold(self, chain: Chain) -> bool:
         """Whether skipping the calls of the chain's modules would change nothing."""
         for module, is_norm, _ in chain:
+            if module is None:
+                continue
             if self._is_watched(module):
                 return False
             # A norm that has been restored, or frozen again, reports no loads to us.
@@ -192,6 +223,8 @@ def run_sequence(modules: Iterable[Module], x: Tensor) -> Tensor:
         module = waiting.pop(0)
         frozen = vars(module).get("_opsmith_frozen")
         chain = frozen.chain if frozen else ()
+        if frozen and not promises.are_allowed():
+            chain = chain[: frozen.in_sequence]
         result = None
         if (
             chain

@@ -8,10 +8,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from opsmith._core import Error
-from opsmith._layers import Module, classes
-from opsmith._layers.folding import Step, chain_in_sequence
+from opsmith._layers import Module, classes, promises
+from opsmith._layers.folding import Chain, Step, chain_in_sequence
 from opsmith._layers.layers import ConvolutionLayer, FrozenState, Layer, Revision
+from opsmith._layers.recording import Recorder
 from opsmith._layers.reports import Entry, Report, describe_layer
+
+States = Mapping[Module, FrozenState]
 
 
 class Framework(ABC):
@@ -26,6 +29,10 @@ class Framework(ABC):
     #: The mixins of a frozen model. The first goes on the root, layers and norms.
     frozen_mixin: type
     sequence_mixin: type
+    scope_mixin: type
+
+    #: Whether a promise keeps a copy of its layer's input.
+    promise_copies_input: bool
 
     @abstractmethod
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
@@ -37,6 +44,12 @@ class Framework(ABC):
     @abstractmethod
     def step_of(self, layer: Module, module: Module) -> Step | None:
         """Says what `module` does to the result of `layer`, if a kernel can do it."""
+
+    @abstractmethod
+    def recording(
+        self, recorder: Recorder, hooks: Mapping[Module, Any]
+    ) -> AbstractContextManager[object]:
+        """Calls each hook after its module, and shows `recorder` what else it can."""
 
     @abstractmethod
     def leaving_no_trace(self) -> AbstractContextManager[object]:
@@ -60,16 +73,21 @@ class Framework(ABC):
             )
         self.restore(model)
         swaps = {m: ours for m in modules if (ours := self._replacement(m))}
+        states = self._find_chains(modules, swaps) if freeze else {}
+        if states and example_inputs is not None:
+            self._learn_chains(model, states, example_inputs)
+
         for module, ours in swaps.items():
             classes.extend(module, ours)
             classes.remember(module, dynamic=dynamic)
-        frozen = self._freeze(model, swaps) if freeze else ()
+        if freeze:
+            self._freeze(model, states)
         training = {layer for layer in swaps if layer.training}
         with self._trial(model):
-            for layer in frozen:
+            for layer in states:
                 layer._packs()
             if example_inputs is not None:
-                self._run_example(model, example_inputs)
+                self._rehearse(model, states, example_inputs)
             for layer in swaps if dynamic else ():
                 if layer._standing_reason() is None:
                     layer._warm_up(with_gradients=layer in training and not freeze)
@@ -136,6 +154,24 @@ class Framework(ABC):
             values = inputs if isinstance(inputs, tuple | list) else (inputs,)
             model(*map(self._copy, values))
 
+    def _rehearse(self, model: Module, states: States, inputs: Any) -> None:
+        """Runs the example until it cuts no chain, as a shorter one has new kernels."""
+
+        def chains() -> list[Chain]:
+            return [state.chain for state in states.values()]
+
+        before = None
+        while before != chains():
+            before = chains()
+            try:
+                self._run_example(model, inputs)
+            except Exception:
+                # With no promise in doubt, any of them may be the cause.
+                for state in states.values() if before == chains() else ():
+                    state.cut_chain(0)
+                if before == chains():
+                    raise
+
     def _copy(self, value: Any) -> Any:
         """Copies the tensors, which the model may overwrite."""
         if type(value) is dict:
@@ -144,32 +180,39 @@ class Framework(ABC):
             return type(value)(map(self._copy, value))
         return value.clone() if isinstance(value, self.tensor_class) else value
 
-    def _freeze(self, model: Module, layers: Iterable[Module]) -> Iterable[Module]:
-        """Returns those of the layers that it has frozen."""
+    def _find_chains(
+        self, modules: Iterable[Module], swaps: Mapping[Module, type]
+    ) -> States:
+        """Returns a state for each convolution, with what follows in a Sequential."""
         revision = Revision()
         states = {
             layer: FrozenState(revision)
-            for layer in layers
-            if isinstance(layer, ConvolutionLayer) and self._owns_weights(layer)
+            for layer, ours in swaps.items()
+            if issubclass(ours, ConvolutionLayer) and self._owns_weights(layer)
         }
-        # One that copies itself, as a GraphModule does, may rely on its exact class.
-        parts = [*states] if hasattr(type(model), "__deepcopy__") else [model, *states]
-        for sequential in filter(self._is_plain_sequence, self._modules(model)):
+        for sequential in filter(self._is_plain_sequence, modules):
             members = self.sequence_of(sequential)
             for position, layer in enumerate(members, 1):
                 if layer in states and not states[layer].chain:
                     chain = chain_in_sequence(layer, members[position:], self.step_of)
-                    states[layer].chain = chain
-                    parts += [step.module for step in chain if step.is_norm]
-                    if chain:
-                        classes.extend(sequential, self.sequence_mixin)
-        for layer, state in states.items():
-            _take_hooks(layer, state, self.weight_hook_classes)
-            classes.remember(layer, frozen=state)
-        for module in parts:
-            classes.extend(module, self.frozen_mixin)
-            classes.remember(module, revision=revision)
+                    states[layer].chain, states[layer].in_sequence = chain, len(chain)
         return states
+
+    def _learn_chains(self, model: Module, states: States, inputs: Any) -> None:
+        """Adds what can be folded outside a Sequential, as an example shows it."""
+        recorder = Recorder(self.step_of, self.tensor_class)
+        hooks = {
+            module: recorder.note_layer if module in states else recorder.note_module
+            for module in self._modules(model)
+        }
+        with self._trial(model), self.recording(recorder, hooks):
+            self._run_example(model, inputs)
+        for layer, state in states.items():
+            chain = state.chain + recorder.steps_after(layer, state.chain)
+            # An activation alone spares just one pass over the result.
+            is_costly = self.promise_copies_input and recorder.shrinks(layer)
+            if not is_costly or any(step.is_norm for step in chain):
+                state.chain = chain
 
     def _owns_weights(self, layer: Module) -> bool:
         """Other code may assign a plain attribute for each call, so none is packed."""
@@ -178,6 +221,27 @@ class Framework(ABC):
             hasattr(layer, name) and vars(layer).get(name) is None
             for name in ("weight", "bias")
         )
+
+    def _freeze(self, model: Module, states: States) -> None:
+        classes.extend(model, self.frozen_mixin)
+        for layer, state in states.items():
+            _take_hooks(layer, state, self.weight_hook_classes)
+            classes.extend(layer, self.frozen_mixin)
+            classes.remember(layer, frozen=state, revision=state.revision)
+            classes.remember(model, revision=state.revision)
+            if state.chain and state.chain[0].is_norm:
+                state.norm = state.chain[0].module
+                classes.extend(state.norm, self.frozen_mixin)
+                classes.remember(state.norm, revision=state.revision)
+            if state.is_promised:
+                classes.extend(model, self.scope_mixin)
+                for step in state.chain:
+                    if step.module is not None:
+                        classes.extend(step.module, promises.Follower)
+        for sequential in filter(self._is_plain_sequence, self._modules(model)):
+            members = self.sequence_of(sequential)
+            if any(states[layer].in_sequence for layer in members if layer in states):
+                classes.extend(sequential, self.sequence_mixin)
 
     def _is_plain_sequence(self, module: Module) -> bool:
         stock = self.sequential_class

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     #: "swapped"; "stock" if it is swapped but runs the stock op; or "skipped".
     status: str
     reason: str
-    #: The modules that its kernel has taken over.
+    #: The modules and functions that its kernel has taken over.
     folded: tuple[str, ...] = ()
 
 
@@ -59,8 +59,12 @@ def describe_layer(
         notes.append("folded " + " and ".join(folded))
     elif frozen.chain:
         notes.append("not folded while there is a hook, or the norm is not frozen")
+    if frozen.was_cut:
+        notes.append("the next step is not folded, as other code reads its input")
     return "swapped", "; ".join(notes), folded
 
 
 def _name_step(step: Step, names: Mapping[Module, str]) -> str:
+    if step.module is None and step.activation:
+        return step.activation.fuse_activation
     return f"{names.get(step.module, '')} ({type(step.module).__name__})".lstrip()

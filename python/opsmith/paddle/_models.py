@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import paddle
@@ -14,9 +14,11 @@ from paddle.nn.utils.weight_norm_hook import WeightNorm
 from opsmith._layers import Module, layers
 from opsmith._layers.folding import Step
 from opsmith._layers.models import Framework
+from opsmith._layers.recording import Recorder
 from opsmith._layers.reports import Report
 from opsmith.paddle import _calls, _steps
 from opsmith.paddle._modules import LAYER_CLASSES
+from opsmith.paddle._promises import PromiseScope
 
 Model = TypeVar("Model", bound=nn.Layer)
 
@@ -45,7 +47,8 @@ class _Paddle(Framework):
     tensor_class, module_class, sequential_class = Tensor, nn.Layer, nn.Sequential
     layer_classes = LAYER_CLASSES
     weight_hook_classes = WeightNorm, SpectralNorm
-    frozen_mixin, sequence_mixin = Frozen, FoldingSequential
+    frozen_mixin, sequence_mixin, scope_mixin = Frozen, FoldingSequential, PromiseScope
+    promise_copies_input = False
 
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
         return list(model.named_sublayers(include_self=True))
@@ -55,6 +58,15 @@ class _Paddle(Framework):
 
     def step_of(self, layer: Module, module: Module) -> Step | None:
         return _steps.step_of(layer, module)
+
+    @contextmanager
+    def recording(
+        self, recorder: Recorder, hooks: Mapping[Module, Any]
+    ) -> Iterator[None]:
+        with ExitStack() as stack:
+            for module, hook in hooks.items():
+                stack.callback(module.register_forward_post_hook(hook).remove)
+            yield
 
     @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:
@@ -79,10 +91,10 @@ def optimize(
     """Moves the model's convolutions and unpooling to our kernels, in place.
 
     Args:
-        freeze: Packs the weights, and folds the batch norms and activations in each
-            Sequential. The model must be in eval mode, and can no longer be trained.
+        freeze: Packs the weights, and folds batch norms and activation layers. The
+            model must be in eval mode, and cannot be trained afterwards.
         example_inputs: The arguments of one call: a tuple, a dict or one tensor. Their
-            kernels are compiled now.
+            kernels are compiled now, and they show what to fold outside a Sequential.
         dynamic: Compiles kernels for any batch and image size now, and none later.
     """
     _PADDLE.optimize(model, freeze, example_inputs, dynamic)

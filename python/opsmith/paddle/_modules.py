@@ -14,9 +14,11 @@ from opsmith._layers import Module
 from opsmith._layers.arguments import per_axis
 from opsmith._layers.folding import Chain, Statistics
 from opsmith._layers.gradients import OUTPUT
-from opsmith._layers.layers import ConvolutionLayer, Layer
+from opsmith._layers.layers import ConvolutionLayer, FrozenState, Layer
+from opsmith._layers.promises import FoldedCall
 from opsmith.paddle import _autograd, _calls
 from opsmith.paddle._calls import Convolution, Unpooling
+from opsmith.paddle._promises import Promise
 from opsmith.paddle._recording import needs_gradient
 
 
@@ -64,6 +66,12 @@ class _Convolution(ConvolutionLayer, nn.Layer):
             return None
         sizing = _calls.sizing_for(self._opsmith_dynamic)
         return self._call_packed(packs, ops[OUTPUT], chain, sizing, _autograd.dense(x))
+
+    def _promise(
+        self, frozen: FrozenState, chain: Chain, x: Tensor, *options: Any
+    ) -> Promise | None:
+        result = self._run_packed(x, chain, *options)
+        return None if result is None else Promise(FoldedCall(frozen, chain, result))
 
     def _has_hooks(self, module: Module) -> bool:
         return bool(module._forward_pre_hooks or module._forward_post_hooks)

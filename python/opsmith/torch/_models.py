@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -12,13 +12,16 @@ from torch.nn.modules.lazy import LazyModuleMixin
 from torch.nn.utils.prune import BasePruningMethod
 from torch.nn.utils.spectral_norm import SpectralNorm
 from torch.nn.utils.weight_norm import WeightNorm
+from torch.overrides import TorchFunctionMode
 
 from opsmith._layers import Module, layers
 from opsmith._layers.classes import overrides
 from opsmith._layers.folding import Step
 from opsmith._layers.models import Framework
+from opsmith._layers.recording import Recorder
 from opsmith._layers.reports import Report
-from opsmith.torch._activations import activation_of_module
+from opsmith.torch import _promises
+from opsmith.torch._activations import activation_of_call, activation_of_module
 from opsmith.torch._modules import LAYER_CLASSES, Scriptable
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -37,11 +40,39 @@ class FoldingSequential(Scriptable):
         return layers.run_sequence(self, input)
 
 
+class PromiseScope(Scriptable):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return super().__call__(*args, **kwargs)
+        with _promises.scope():
+            return super().__call__(*args, **kwargs)
+
+
+class _ActivationWatcher(TorchFunctionMode):
+    def __init__(self, recorder: Recorder):
+        super().__init__()
+        self.recorder = recorder
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Sequence[type],
+        args: Sequence[Any] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        activation, _ = activation_of_call(func, args, kwargs or {})
+        if activation:
+            self.recorder.note_step(Step(None, False, activation), args[0], result)
+        return result
+
+
 class _PyTorch(Framework):
     tensor_class, module_class, sequential_class = Tensor, nn.Module, nn.Sequential
     layer_classes = LAYER_CLASSES
     weight_hook_classes = WeightNorm, SpectralNorm, BasePruningMethod
-    frozen_mixin, sequence_mixin = Frozen, FoldingSequential
+    frozen_mixin, sequence_mixin, scope_mixin = Frozen, FoldingSequential, PromiseScope
+    promise_copies_input = True
 
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
         return list(model.named_modules())
@@ -70,6 +101,16 @@ class _PyTorch(Framework):
         return None
 
     @contextmanager
+    def recording(
+        self, recorder: Recorder, hooks: Mapping[Module, Any]
+    ) -> Iterator[None]:
+        with _ActivationWatcher(recorder), ExitStack() as stack:
+            for module, hook in hooks.items():
+                if not isinstance(module, torch.jit.ScriptModule):
+                    stack.enter_context(module.register_forward_hook(hook))
+            yield
+
+    @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:
         with (
             torch.random.fork_rng(devices=[]),
@@ -96,10 +137,10 @@ def optimize(
     """Moves the model's convolutions and unpooling to our kernels, in place.
 
     Args:
-        freeze: Packs the weights, and folds the batch norms and activations in each
-            Sequential. The model must be in eval mode, and can no longer be trained.
+        freeze: Packs the weights, and folds batch norms and activations. The model
+            must be in eval mode, and cannot be trained afterwards.
         example_inputs: The arguments of one call: a tuple, a dict or one tensor. Their
-            kernels are compiled now.
+            kernels are compiled now, and they show what to fold outside a Sequential.
         dynamic: Compiles kernels for any batch and image size now, and none later.
     """
     _PYTORCH.optimize(model, freeze, example_inputs, dynamic)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,8 +14,8 @@ from torch.nn.modules import module as global_hooks
 from opsmith._layers import Module, classes
 from opsmith._layers.folding import Chain, Statistics
 from opsmith._layers.gradients import OUTPUT
-from opsmith._layers.layers import ConvolutionLayer, Layer
-from opsmith.torch import _calls, _kernels, _rules
+from opsmith._layers.layers import ConvolutionLayer, FrozenState, Layer, Packs
+from opsmith.torch import _calls, _kernels, _promises, _rules
 from opsmith.torch._calls import Convolution
 
 
@@ -64,29 +65,54 @@ class _Convolution(ConvolutionLayer, Scriptable):
             or not x.numel()
         )
 
-    def _run_packed(self, x: Tensor, chain: Chain, *options: Any) -> Tensor | None:
+    def _promise(
+        self, frozen: FrozenState, chain: Chain, x: Tensor, *options: Any
+    ) -> _promises.Promise | None:
+        # An autograd.Function, which turns this flag off, would attach a graph to it.
+        if not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled()):
+            return None
+        # The promise may be read after any write to `x`, and not all can be seen.
         packs = self._packs()
+        run = self._packed_call(packs, x.clone(), *options)
+        if (result := run(chain)) is None:
+            return None
+        call = _promises.RepeatableCall(frozen, chain, result, run, packs.norm)
+        return _promises.Promise(call)
+
+    def _run_packed(self, x: Tensor, chain: Chain, *options: Any) -> Tensor | None:
+        return self._packed_call(self._packs(), x, *options)(chain)
+
+    def _packed_call(
+        self, packs: Packs, x: Tensor, *options: Any
+    ) -> Callable[[Chain], Tensor | None]:
+        """Fixes all of a call but its chain."""
         weight = packs.weight
         x, call = self._prepare(x, *options)
-        # A batch norm would take the channels of an unbatched result for a batch.
-        is_unbatched = x.ndim == call.dims + 1 and not (chain and chain[0].is_norm)
+        is_unbatched = x.ndim == call.dims + 1
         lowered = _calls.lower(x.unsqueeze(0) if is_unbatched else x, weight, call)
         if (
             lowered is None
             or _rules.is_observed(weight)
             or _rules.tensor_obstacle(weight)
         ):
-            return None
+            return lambda chain: None
         x, geometry = lowered
         last = _kernels.is_channels_last(x) or _kernels.is_channels_last(weight)
         op = _kernels.op_for(geometry, OUTPUT, last, _rules.math_for(x))
         sizing = _rules.sizing_for(self._opsmith_dynamic)
         x = _kernels.to_kernel(x.detach() if x.requires_grad else x, last)
-        y = self._call_packed(packs, op, chain, sizing, x)
-        if y is None:
-            return None
-        y = _kernels.from_kernel(y, last)
-        return y.squeeze(0) if is_unbatched else y
+
+        def run(chain: Chain) -> Tensor | None:
+            # A batch norm would take the channels of an unbatched result for a batch.
+            if is_unbatched and chain and chain[0].is_norm:
+                return None
+            y = self._call_packed(packs, op, chain, sizing, x)
+            if y is None:
+                return None
+            y = _kernels.from_kernel(y, last)
+            return y.squeeze(0) if is_unbatched else y
+
+        return run
 
     def _has_hooks(self, module: Module) -> bool:
         return bool(
