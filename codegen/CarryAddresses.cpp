@@ -95,8 +95,14 @@ namespace {
 struct CarryAddresses : impl::CarryAddressesBase<CarryAddresses> {
   void runOnOperation() override {
     IndexBuilder builder(getOperation().front());
+    // With no register to spare, LLVM starts the loads of such a loop early
+    // enough to spill its sums.
+    constexpr int64_t factorRegisters = 4;
+    int64_t mostSums =
+        targetOf(getOperation()).getRegisters() - factorRegisters - 1;
     getOperation().walk([&](scf::ForOp loop) {
-      if (llvm::none_of(*loop.getBody(),
+      if (loop.getNumResults() <= mostSums &&
+          llvm::none_of(*loop.getBody(),
                         std::mem_fn(&Operation::getNumRegions)))
         carryAddresses(builder, loop);
     });

@@ -1,7 +1,9 @@
 #include "codegen/MachineCode.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Pass.h"
@@ -51,6 +53,23 @@ makeMachine(const Triple &triple, StringRef cpu, StringRef features) {
                                 CodeModel::Small, CodeGenOptLevel::Less));
 }
 
+/// LLVM takes all loops to be equally long, and so may spill a loop's sums to
+/// keep the constants of a more deeply nested one. With more than 16 registers
+/// that is rare, and these weights cause more spills than they prevent.
+static void markSumsAsHot(Function &function, const TargetMachine &machine) {
+  TargetTransformInfo target = machine.getTargetTransformInfo(function);
+  if (target.getNumberOfRegisters(
+          target.getRegisterClassForType(/*Vector=*/true)) != 16)
+    return;
+  MDNode *hot = MDBuilder(function.getContext()).createLikelyBranchWeights();
+  for (BasicBlock &block : function)
+    if (block.getTerminator()->getNumSuccessors() == 2 &&
+        any_of(block.phis(), [](const PHINode &carried) {
+          return carried.getType()->isVectorTy();
+        }))
+      block.getTerminator()->setMetadata(LLVMContext::MD_prof, hot);
+}
+
 std::string emitCode(Module &module, StringRef triple, StringRef cpu,
                      StringRef features, CodeFormat format) {
   std::unique_ptr<TargetMachine> machine =
@@ -65,6 +84,7 @@ std::string emitCode(Module &module, StringRef triple, StringRef cpu,
     function.addFnAttr("prefer-vector-width", "512");
     // A kernel has no undefined symbol, not even memcpy.
     function.addFnAttr("no-builtins");
+    markSumsAsHot(function, *machine);
   }
 
   // The low IR is already tiled and hoisted, so LLVM's optimiser gains nothing.
