@@ -201,10 +201,13 @@ void BlockCost::countTornStores() {
 double BlockCost::affordableParts(double partBytes) const {
   constexpr double spareShare = 0.02, cyclesPerByte = 0.25,
                    cyclesPerTask = 2000;
-  return problem.weights()
-             ? 1
-             : spareShare * work.cycles() /
-                   (partBytes * cyclesPerByte + blocks * cyclesPerTask);
+  if (problem.weights())
+    return 1;
+  double spareBytes =
+      std::max(problem.bytes / 16, double(problem.target.getL3Bytes()) / 2);
+  return std::min(spareBytes / std::max(partBytes, 1.0),
+                  spareShare * work.cycles() /
+                      (partBytes * cyclesPerByte + blocks * cyclesPerTask));
 }
 
 /// Cuts the sum along the slowest axes of the first input, so that the tasks go
