@@ -285,8 +285,8 @@ void Lowering::lower(Operation *op) {
                         step.getBeta().convertToDouble()});
   // Convolutions both write and read best with the channels in the lanes.
   operands.results = destinationsOf(
-      result, isConvolution(op) && llvm::none_of(result.getUsers(),
-                                                 llvm::IsaPred<ops::PoolOp>));
+      result, isConvolution(op) &&
+                  llvm::none_of(result.getUsers(), llvm::IsaPred<ops::PoolOp>));
   operands.resultSizes = sizesOf(result);
 
   auto withWindow = [&](auto window, auto makeForm) {

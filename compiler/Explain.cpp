@@ -31,7 +31,7 @@ static void explain(raw_ostream &text, const Form &form, bool isGpu) {
     return holds ? std::optional(size) : std::nullopt;
   };
   text << (!form.combiner                           ? "move"
-           : form.usesToomCook() ? "Toom-Cook sum"
+           : form.usesToomCook()                    ? "Toom-Cook sum"
            : isGpu && codegen::gpu::isProduct(form) ? "tensor-core sum"
                                                     : "direct sum")
        << " in vectors of " << form.width << "\n";

@@ -68,10 +68,9 @@ static Target hostTarget(const llvm::StringMap<bool> &known) {
   target.features = llvm::join(features, ",");
   target.runsHere = true;
   target.cores = std::max(1U, std::thread::hardware_concurrency());
-  for (auto [bytes, name] :
-       {std::pair(&target.l1Bytes, _SC_LEVEL1_DCACHE_SIZE),
-        {&target.l2Bytes, _SC_LEVEL2_CACHE_SIZE},
-        {&target.l3Bytes, _SC_LEVEL3_CACHE_SIZE}})
+  for (auto [bytes, name] : {std::pair(&target.l1Bytes, _SC_LEVEL1_DCACHE_SIZE),
+                             {&target.l2Bytes, _SC_LEVEL2_CACHE_SIZE},
+                             {&target.l3Bytes, _SC_LEVEL3_CACHE_SIZE}})
     if (long size = sysconf(name); size > 0)
       // A larger cache is split among groups of cores, or shared by many.
       *bytes = std::min<int64_t>(size, 32 * kib * kib);

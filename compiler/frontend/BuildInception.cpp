@@ -31,8 +31,8 @@ private:
   Input &bias(int64_t number) { return builder.input(concat("Bias.", number)); }
   int64_t width(int64_t number) { return filter(number).shape[0]; }
   void requireLayer(int64_t number);
-bool poolsAfterLayer();
- Value layerInput(int64_t number);
+  bool poolsAfterLayer();
+  Value layerInput(int64_t number);
   Value channels(int64_t number, int64_t first, int64_t last);
 
   static constexpr int64_t layerCount = 4;
@@ -42,8 +42,8 @@ bool poolsAfterLayer();
   KernelBuilder &builder;
   Input &input;
   Activation activation;
-ops::Pooling pooling;
- /// The leading channels of each layer, which go to the output. The rest feed
+  ops::Pooling pooling;
+  /// The leading channels of each layer, which go to the output. The rest feed
   /// the next layer.
   int64_t kept[layerCount] = {};
   Value pool, layers[layerCount];
@@ -53,7 +53,8 @@ ops::Pooling pooling;
 
 InceptionBlock::InceptionBlock(KernelBuilder &builder)
     : builder(builder), input(builder.input("Input")),
-      activation(inceptionActivation(builder.spec)), pooling(poolingOf(builder.spec)) {
+      activation(inceptionActivation(builder.spec)),
+      pooling(poolingOf(builder.spec)) {
   builder.requireArithmetic();
   builder.requireImage(input, /*channelsLast=*/false);
   for (int64_t number = 0; number < layerCount; ++number)
@@ -97,8 +98,9 @@ Value InceptionBlock::pooled() {
   return pool;
 }
 
-/// A mean commutes with a 1 x 1 layer and its bias, so it can take the side with
-/// fewer channels. In 16 bits, the layer's results might overflow without it.
+/// A mean commutes with a 1 x 1 layer and its bias, so it can take the side
+/// with fewer channels. In 16 bits, the layer's results might overflow without
+/// it.
 bool InceptionBlock::poolsAfterLayer() {
   return pooling == ops::Pooling::AverageInside && input.dtype->bytes > 2 &&
          width(0) < input.shape[1];
