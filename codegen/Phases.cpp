@@ -48,7 +48,7 @@ namespace {
 struct AlignPhases : impl::AlignPhasesBase<AlignPhases> {
   void runOnOperation() override {
     rewriteForms(getOperation(), [](IndexBuilder &builder, Form &form) {
-      // Its transforms need equal taps, so that pass aligns in its own way.
+      // Transforms need equal taps, so ops-toom-cook aligns in its own way.
       if (form.usesToomCook())
         return false;
       bool changed = false;

@@ -27,7 +27,6 @@ static bool isReadOnce(const Form &form) {
 
 /// Prefetches the packed weights that lie two pages after the current ones.
 static void readAhead(Form &form) {
-
   Access ahead = form.ins[1];
   int64_t tile = ahead.elementBytes();
   for (auto [number, axis] : llvm::enumerate(form.axes)) {

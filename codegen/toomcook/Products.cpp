@@ -104,8 +104,7 @@ void PointForm::multiply(Prefetcher &prefetcher, const Access &lhs,
                (axis + 1 == product.rank() || kindOf(axis + 1) != Row)) {
       each.registers = rows;
       // An open count ends in a whole tile, for which `allocate` left room.
-      if (!each.extent.isConstant() && !findsFilter &&
-          (axis == 0 || kindOf(axis - 1) != Row)) {
+      if (!each.extent.isConstant() && (axis == 0 || kindOf(axis - 1) != Row)) {
         padded = each;
         each.extent = int64_t(llvm::alignTo(each.extent.upperBound(), rows));
       }

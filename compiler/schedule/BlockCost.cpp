@@ -16,6 +16,10 @@ private:
   double bytesOf(const Operand &operand, const Sizes &box) const {
     return operand.elements(box) * double(problem.laneBytes);
   }
+  /// What a block takes of the second level where it lies.
+  double roomInPlace(const Operand &operand) const {
+    return bytesOf(operand, box) * crowding(problem, operand, box);
+  }
   double repeats(const Operand &in, const Sizes &outer,
                  const Sizes &inner) const;
   void measureFootprint();
@@ -96,9 +100,8 @@ void BlockCost::measureFootprint() {
       // What is used only once need not stay.
       footprint += std::min(once, l2 / 4);
     } else {
-      footprint += bytes * (placement == Placement::InPlace
-                                ? crowding(problem, operand, box)
-                                : 1);
+      footprint +=
+          placement == Placement::InPlace ? roomInPlace(operand) : bytes;
     }
   }
 }
@@ -113,9 +116,7 @@ double BlockCost::fetchesOf(const Operand &operand, Placement placement) const {
     return problem.fitsCores() ? 0 : distinct;
   // Some of what the next block uses again has been pushed out.
   double again = chunks == 1 ? repeats(operand, problem.extents, box) : 1;
-  double kept = placement == Placement::Packed
-                    ? 0
-                    : bytesOf(operand, box) * crowding(problem, operand, box);
+  double kept = placement == Placement::Packed ? 0 : roomInPlace(operand);
   double lost = std::min(std::max(footprint, kept) / l2 / 2, 1.0);
   return blocks * chunks / again * (1 + (again - 1) * lost);
 }
@@ -162,8 +163,7 @@ void BlockCost::countOperand(size_t number) {
       tiles *= double(tilesOf(box[axis], panel[axis]));
     fetches *= tiles * operand.elements(panel) / operand.elements(box);
   }
-  double room =
-      footprint + bytesOf(operand, box) * crowding(problem, operand, box);
+  double room = footprint + roomInPlace(operand);
   if (!isOut)
     fetches *= std::lerp(newShare(operand), 1.0, std::min(room / l2, 1.0));
   countFetches(work,
