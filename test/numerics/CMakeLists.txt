@@ -3,13 +3,18 @@ add_library(opsmith_test_schedules STATIC Schedules.cpp)
 target_link_libraries(opsmith_test_schedules PUBLIC opsmith_tune)
 target_precompile_headers(opsmith_test_schedules REUSE_FROM opsmith_dialect)
 
-opsmith_add_test(numerics
-  SOURCES CasesTest.cpp GpuTest.cpp GuardedTensor.cpp PropertiesTest.cpp
-          RandomSpec.cpp RandomTest.cpp SchedulesTest.cpp SpecialValuesTest.cpp
-          ToomCookTest.cpp Trial.cpp Trials.cpp
-  LIBRARIES opsmith opsmith_reference opsmith_test_schedules -l:libgomp.so.1)
-target_compile_definitions(numerics-test PRIVATE
+add_library(opsmith_test_trials STATIC
+  GuardedTensor.cpp RandomSpec.cpp Trial.cpp Trials.cpp)
+target_link_libraries(opsmith_test_trials PUBLIC
+  opsmith opsmith_reference opsmith_pipeline GTest::gtest)
+target_compile_definitions(opsmith_test_trials INTERFACE
   OPSMITH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(opsmith_test_trials PRIVATE -O0)
+
+opsmith_add_test(numerics
+  SOURCES CasesTest.cpp GpuTest.cpp PropertiesTest.cpp RandomTest.cpp
+          SchedulesTest.cpp SpecialValuesTest.cpp ToomCookTest.cpp
+  LIBRARIES opsmith_test_trials opsmith_test_schedules -l:libgomp.so.1)
 target_sources(numerics-test PRIVATE shipped/Program.cpp shipped/ShippedTest.cpp)
 
 # The test compiles it for each architecture. This tells clang-tidy how.
