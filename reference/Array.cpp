@@ -80,6 +80,12 @@ void writeNumber(void *element, const DType &dtype, double value) {
   }
 }
 
+double roundTo(const DType &dtype, double value) {
+  std::byte element[sizeof(double)];
+  writeNumber(element, dtype, value);
+  return readNumber(element, dtype);
+}
+
 Numbers readNumbers(const View &view) {
   Numbers result(view.shape);
   forEachElement(view, [&](int64_t flat, const std::byte *element) {

@@ -48,4 +48,7 @@ Bits readBits(const View &view);
 /// Stores `value`, rounded to nearest, as an element of an arithmetic `dtype`.
 void writeNumber(void *element, const DType &dtype, double value);
 
+/// The nearest value of an arithmetic `dtype`, which may be infinite.
+double roundTo(const DType &dtype, double value);
+
 } // namespace opsmith::reference

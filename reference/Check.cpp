@@ -36,15 +36,8 @@ static Verdict compareBits(const std::string &label, const View &output,
                  inHex(&expected.values[flat * bytes], bytes))};
 }
 
-static double errorBound(const Spec &spec, const DType &dtype) {
-  if (dtype.bytes == 2)
-    return dtype.kind == DType::Kind::Bfloat ? 1e-2 : 2e-3;
-  if (dtype.bytes == 8)
-    return 1e-12;
-  return spec.options.math == Math::Tf32 ? 2e-3 : 1e-5;
-}
-
-/// Whether an Inf or NaN may reach elements whose plain sums are finite.
+/// Whether an Inf or NaN may meet the zeros of the padding, which makes NaN of
+/// sums that do not hold it.
 static bool maySpread(const std::string &label, const Views &inputs) {
   return std::ranges::any_of(inputs, [&](const auto &input) {
     return (label == "Filter@GRAD" || input.first.starts_with("Filter")) &&
@@ -66,59 +59,76 @@ static double meanSquare(const Spec &spec, const Views &inputs) {
   return mean;
 }
 
-static Verdict compareNumbers(const Spec &spec, const Views &inputs,
-                              const std::string &label, const View &output,
-                              const Numbers &expected) {
-  Numbers actual = readNumbers(output);
-  double bound = errorBound(spec, *output.dtype);
-  bool spreads = maySpread(label, inputs);
-  const auto *activation = spec.findAttr<std::string>("fuse_activation");
-  bool isRoot = activation && *activation == "sqrt";
-
-  double errors = 0, squares = 0, worst = 0;
-  int64_t worstAt = 0;
-  auto difference = [&](int64_t flat) {
-    return concat(elementName(label, output, flat), " is ", actual.values[flat],
-                  ", but should be ", expected.values[flat]);
-  };
-  for (int64_t flat = 0; flat < std::ssize(actual.values); ++flat) {
-    double got = actual.values[flat], wanted = expected.values[flat];
+/// The relative L2 error of the finite elements.
+static double relativeError(const Numbers &actual, const Sums &sums,
+                            double leastSquares) {
+  double errors = 0, squares = 0;
+  for (size_t flat = 0; flat < actual.values.size(); ++flat) {
+    double got = actual.values[flat];
+    double wanted = sums.activation(sums.exact.values[flat]);
     if (std::isfinite(got) && std::isfinite(wanted)) {
-      double error = (got - wanted) * (got - wanted);
-      errors += error;
+      errors += (got - wanted) * (got - wanted);
       squares += wanted * wanted;
-      if (error > worst)
-        worst = error, worstAt = flat;
-    } else if (std::isfinite(got) != std::isfinite(wanted)) {
-      // Rounding decides whether the root of a sum near zero is NaN.
-      bool isRootOfZero = isRoot && std::fmin(got, wanted) < std::sqrt(bound);
-      if (!isRootOfZero && !(spreads && std::isfinite(wanted)))
-        return {label, false, INFINITY, bound, difference(flat)};
     }
   }
-  double scale = std::max(squares, meanSquare(spec, inputs));
-  double error = errors == 0 ? 0 : std::sqrt(errors / scale);
-  std::string summary =
-      concat(std::setprecision(2), "relative error ", error, ", bound ", bound);
-  if (error <= bound)
-    return {label, true, error, bound, summary};
-  return {label, false, error, bound, summary + "; " + difference(worstAt)};
+  return errors == 0 ? 0 : std::sqrt(errors / std::max(squares, leastSquares));
 }
 
-template <typename T, typename Compare>
+static std::string describeMiss(double got, const Range &range) {
+  constexpr int float32Digits = 9;
+  std::string text = concat(std::setprecision(float32Digits), " is ", got,
+                            ", but should be ", range.exact);
+  if (range.low < range.high)
+    text += concat(std::setprecision(2), " to within ", range.radius());
+  return text;
+}
+
+static Verdict compareNumbers(const Spec &spec, const Views &inputs,
+                              const std::string &label, const View &output,
+                              const Sums &sums) {
+  Numbers actual = readNumbers(output);
+  Bounds bounds(spec);
+  double error = relativeError(actual, sums, meanSquare(spec, inputs));
+  bool spreads = maySpread(label, inputs);
+
+  int64_t misses = 0;
+  std::string firstMiss;
+  for (int64_t flat = 0; flat < std::ssize(actual.values); ++flat) {
+    double got = actual.values[flat];
+    if ((spreads && std::isnan(got)) || bounds.admits(sums, flat, got))
+      continue;
+    Range range = bounds.rangeOf(sums, flat);
+    if (!std::isfinite(got) || !std::isfinite(range.exact))
+      error = INFINITY;
+    if (misses++ == 0)
+      firstMiss = elementName(label, output, flat) + describeMiss(got, range);
+  }
+  double bound = bounds.relativeError();
+  std::string summary =
+      concat(std::setprecision(2), "relative error ", error, ", bound ", bound);
+  if (misses > 0)
+    summary += concat("; ", firstMiss);
+  if (misses > 1)
+    summary += concat(", and ", misses - 1, " more miss their own bounds");
+  return {label, misses == 0 && error <= bound, error, bound, summary};
+}
+
+static Integers shapeOf(const Sums &sums) { return sums.exact.shape; }
+static Integers shapeOf(const Bits &bits) {
+  return {bits.shape.begin(), bits.shape.end() - 1};
+}
+
+template <typename Expected, typename Compare>
 static std::vector<Verdict> judge(const Spec &spec, const Views &outputs,
-                                  const Arrays<T> &expected,
+                                  const Expected &expected,
                                   const Compare &compare) {
   std::vector<Verdict> verdicts;
   for (const OutputSpec &wanted : spec.outputs) {
     std::string label = wanted.label();
     const View &output = outputs.at(label);
-    const Array<T> &values = expected.at(label);
-    Integers shape = values.shape;
-    if constexpr (std::is_same_v<Array<T>, Bits>)
-      shape.pop_back();
+    Integers shape = shapeOf(expected.at(label));
     if (output.shape == shape)
-      verdicts.push_back(compare(label, output, values));
+      verdicts.push_back(compare(label, output, expected.at(label)));
     else
       verdicts.push_back({label, false, INFINITY, 0,
                           concat("the shape is ", formatList(output.shape),

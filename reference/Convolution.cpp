@@ -1,5 +1,4 @@
-// Convolutions, their gradients and the inception block.
-#include "reference/Activation.h"
+// Convolutions and their gradients.
 #include "reference/Families.h"
 #include "reference/Window.h"
 
@@ -60,58 +59,34 @@ static Geometry geometryOf(const Spec &spec) {
 
 Integers convolvedShape(const Spec &spec) { return geometryOf(spec).output; }
 
-static Numbers readImage(const Spec &spec, const View &image) {
-  Numbers numbers = readNumbers(image);
-  return spec.isChannelsLast() ? numbers : moveAxis(numbers, 1, -1);
-}
-
-static Numbers inUserLayout(const Spec &spec, const Numbers &image) {
-  return spec.isChannelsLast() ? image : moveAxis(image, -1, 1);
-}
-
-static void addBias(Numbers &image, const View &bias) {
-  std::vector<double> values = readNumbers(bias).values;
-  for (size_t i = 0; i < image.values.size(); ++i)
-    image.values[i] += values[i % values.size()];
-}
-
-static void activate(const Spec &spec, Numbers &image) {
-  std::ranges::transform(image.values, image.values.begin(),
-                         activationOf(spec));
-}
-
-static Numbers applyFilter(const Window &window, const Numbers &image,
-                           const View &filter, bool toWide,
-                           const Integers &shape) {
-  Numbers result(shape), weights = tapsFirst(readNumbers(filter));
-  if (toWide)
-    addToWide(window, image, weights, result);
-  else
-    addToNarrow(window, result, weights, image);
-  return result;
-}
-
-Arrays<double> convolve(const Spec &spec, const Views &inputs) {
+/// Adds up the terms of the wanted outputs, in the user's layout. `read` gives
+/// the values of an input.
+static Arrays<double>
+addTerms(const Spec &spec, const std::function<Numbers(const char *)> &read) {
+  auto readImage = [&](const char *label) {
+    return spec.isChannelsLast() ? read(label) : moveAxis(read(label), 1, -1);
+  };
+  auto inUserLayout = [&](Numbers image) {
+    return spec.isChannelsLast() ? image : moveAxis(std::move(image), -1, 1);
+  };
   auto [window, inputShape, outputShape] = geometryOf(spec);
   bool isTransposed = spec.op->family == OpFamily::ConvTranspose;
+  Arrays<double> outputs;
   if (!spec.op->isGradient) {
-    Numbers output =
-        applyFilter(window, readImage(spec, inputs.at("Input")),
-                    inputs.at("Filter"), isTransposed, outputShape);
+    Numbers output = applyFilter(window, readImage("Input"), read("Filter"),
+                                 isTransposed, outputShape);
     if (spec.findInput("Bias"))
-      addBias(output, inputs.at("Bias"));
-    activate(spec, output);
-    return {{"Output", inUserLayout(spec, output)}};
+      addBias(output, read("Bias"));
+    outputs["Output"] = inUserLayout(std::move(output));
+    return outputs;
   }
 
-  Arrays<double> outputs;
-  Numbers incoming = readImage(spec, inputs.at("Output@GRAD"));
+  Numbers incoming = readImage("Output@GRAD");
   if (spec.findOutput("Input@GRAD"))
-    outputs["Input@GRAD"] =
-        inUserLayout(spec, applyFilter(window, incoming, inputs.at("Filter"),
-                                       !isTransposed, inputShape));
+    outputs["Input@GRAD"] = inUserLayout(applyFilter(
+        window, incoming, read("Filter"), !isTransposed, inputShape));
   if (spec.findOutput("Filter@GRAD")) {
-    Numbers input = readImage(spec, inputs.at("Input"));
+    Numbers input = readImage("Input");
     Numbers sums = tapsFirst(Numbers(spec.findInput("Filter")->shape));
     addToFilter(window, isTransposed ? input : incoming, sums,
                 isTransposed ? incoming : input);
@@ -125,81 +100,21 @@ Arrays<double> convolve(const Spec &spec, const Views &inputs) {
   return outputs;
 }
 
-namespace {
-
-/// Channels [first, last) of an image.
-struct Channels {
-  const Numbers &image;
-  int64_t first, last;
-};
-
-} // namespace
-
-static Numbers join(std::initializer_list<Channels> parts) {
-  Numbers result;
-  result.shape = parts.begin()->image.shape;
-  result.shape.pop_back();
-  for (int64_t pixel = 0; pixel < countElements(result.shape); ++pixel)
-    for (const auto &[image, first, last] : parts) {
-      auto row = image.values.begin() + pixel * image.shape.back();
-      result.values.insert(result.values.end(), row + first, row + last);
-    }
-  int64_t &channels = result.shape.emplace_back();
-  for (const Channels &part : parts)
-    channels += part.last - part.first;
-  return result;
-}
-
-static Window centred(int64_t size, int64_t groups) {
-  return {{size, size}, {1, 1}, {1, 1}, {size / 2, size / 2}, groups};
-}
-
-static Numbers pool(const Spec &spec, const Numbers &image) {
-  Window window = centred(3, 1);
-  if (spec.attr<std::string>("pooling_type") == "max")
-    return poolMax(window, image);
-  Numbers sums = poolSum(window, image);
-  Numbers counts = spec.attr<bool>("exclusive")
-                       ? poolSum(window, Numbers(image.shape, 1))
-                       : Numbers(image.shape, 9);
-  std::ranges::transform(sums.values, counts.values, sums.values.begin(),
-                         std::divides());
-  return sums;
-}
-
-Arrays<double> runInception(const Spec &spec, const Views &inputs) {
-  auto filterShape = [&](const std::string &number) {
-    return spec.findInput("Filter." + number)->shape;
-  };
-  auto layer = [&](const std::string &number, const Numbers &image,
-                   int64_t groups) {
-    Integers shape = image.shape;
-    shape.back() = filterShape(number)[0];
-    Numbers result =
-        applyFilter(centred(filterShape(number)[2], groups), image,
-                    inputs.at("Filter." + number), /*toWide=*/false, shape);
-    addBias(result, inputs.at("Bias." + number));
-    activate(spec, result);
-    return result;
-  };
-  auto from = [](const Numbers &image, int64_t first) {
-    return Channels{image, first, image.shape.back()};
-  };
-  int64_t c1 = filterShape("1")[0] - 2 * filterShape("2")[1];
-  int64_t c2 = filterShape("2")[0] - filterShape("3")[1];
-
-  Numbers input = readImage(spec, inputs.at("Input"));
-  Numbers p = pool(spec, input);
-  Numbers b = layer("1", input, 1);
-  Numbers t = layer("2", join({from(b, c1)}), 2);
-  Arrays<double> outputs = {{"TempOutput.0", inUserLayout(spec, p)},
-                            {"TempOutput.1", inUserLayout(spec, t)}};
-  if (spec.findOutput("Output")) {
-    Numbers a = layer("0", p, 1);
-    Numbers d = layer("3", join({from(t, c2)}), 1);
-    outputs["Output"] = inUserLayout(
-        spec, join({from(a, 0), {b, 0, c1}, {t, 0, c2}, from(d, 0)}));
-  }
+SumsByLabel convolve(const Spec &spec, const Views &inputs) {
+  bool hasSmallIntegers = true;
+  Arrays<double> exact = addTerms(spec, [&](const char *label) {
+    Numbers numbers = readNumbers(inputs.at(label));
+    hasSmallIntegers &= std::ranges::all_of(numbers.values, isSmallInteger);
+    return numbers;
+  });
+  Arrays<double> magnitudes = addTerms(spec, [&](const char *label) {
+    return magnitudesOf(readNumbers(inputs.at(label)));
+  });
+  SumsByLabel outputs;
+  for (auto &[label, values] : exact)
+    outputs[label] = {std::move(values), std::move(magnitudes.at(label)),
+                      spec.op->isGradient ? Activation() : activationOf(spec),
+                      hasSmallIntegers};
   return outputs;
 }
 

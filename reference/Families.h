@@ -1,12 +1,12 @@
 // The wanted outputs of each family of ops, in the user's layout.
 #pragma once
 
-#include "reference/Array.h"
+#include "reference/Bounds.h"
 
 namespace opsmith::reference {
 
-Arrays<double> convolve(const Spec &spec, const Views &inputs);
-Arrays<double> runInception(const Spec &spec, const Views &inputs);
+SumsByLabel convolve(const Spec &spec, const Views &inputs);
+SumsByLabel runInception(const Spec &spec, const Views &inputs);
 Arrays<std::byte> moveData(const Spec &spec, const Views &inputs);
 
 /// The shape of the forward op's output, also for a gradient's spec. The first

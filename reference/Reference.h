@@ -18,14 +18,15 @@ void fillRandom(const Spec &spec, std::string_view label, const View &view,
 struct Verdict {
   std::string label;
   bool passed = false;
-  /// The relative L2 error and its bound. Both are 0 for a correct move.
+  /// The relative L2 error and its bound. Both are 0 for a correct move. An
+  /// output within this bound still fails if one element misses its own.
   double error = 0, bound = 0;
-  /// One line for the user: the error and its bound, or the first difference.
+  /// One line for the user: the error, its bound and any wrong element.
   std::string summary;
 };
 
 /// Compares each of `outputs` with what the reference makes from `inputs`:
-/// bit for bit for moves, and by the dtype's error bound for arithmetic.
+/// bit for bit for moves, and by the bounds of Bounds.h for arithmetic.
 std::vector<Verdict> check(const Spec &spec, const Views &inputs,
                            const Views &outputs);
 

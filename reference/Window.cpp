@@ -61,16 +61,16 @@ static void addScaled(double *sums, double factor, const double *row,
     sums[i] += factor * row[i];
 }
 
-void addToNarrow(const Window &window, Numbers &narrow, const Numbers &filter,
-                 const Numbers &wide) {
+static void addToNarrow(const Window &window, Numbers &narrow,
+                        const Numbers &filter, const Numbers &wide) {
   forEachRow(window, narrow, filter, wide,
              [](double &sum, auto *weights, auto *row, int64_t length) {
                sum = std::transform_reduce(row, row + length, weights, sum);
              });
 }
 
-void addToWide(const Window &window, const Numbers &narrow,
-               const Numbers &filter, Numbers &wide) {
+static void addToWide(const Window &window, const Numbers &narrow,
+                      const Numbers &filter, Numbers &wide) {
   forEachRow(window, narrow, filter, wide,
              [](double value, auto *weights, auto *sums, int64_t length) {
                addScaled(sums, value, weights, length);
@@ -83,6 +83,21 @@ void addToFilter(const Window &window, const Numbers &narrow, Numbers &filter,
              [](double value, auto *sums, auto *row, int64_t length) {
                addScaled(sums, value, row, length);
              });
+}
+
+Numbers applyFilter(const Window &window, const Numbers &image, Numbers filter,
+                    bool toWide, const Integers &shape) {
+  Numbers result(shape), weights = tapsFirst(std::move(filter));
+  if (toWide)
+    addToWide(window, image, weights, result);
+  else
+    addToNarrow(window, result, weights, image);
+  return result;
+}
+
+void addBias(Numbers &image, const Numbers &bias) {
+  for (size_t i = 0; i < image.values.size(); ++i)
+    image.values[i] += bias.values[i % bias.values.size()];
 }
 
 template <typename Combine>

@@ -18,14 +18,16 @@ struct Window {
 Numbers tapsFirst(Numbers filter);
 Numbers tapsLast(Numbers filter);
 
-// These three add their sums to the argument that is not const.
-
-void addToNarrow(const Window &window, Numbers &narrow, const Numbers &filter,
-                 const Numbers &wide);
-void addToWide(const Window &window, const Numbers &narrow,
-               const Numbers &filter, Numbers &wide);
+/// Adds the products of the two images to `filter`.
 void addToFilter(const Window &window, const Numbers &narrow, Numbers &filter,
                  const Numbers &wide);
+
+/// The wide image of `shape` that a narrow `image` makes with a `filter` in the
+/// user's layout, or else the narrow one that a wide image makes.
+Numbers applyFilter(const Window &window, const Numbers &image, Numbers filter,
+                    bool toWide, const Integers &shape);
+
+void addBias(Numbers &image, const Numbers &bias);
 
 /// These two pool to the same shape, and ignore the padding.
 Numbers poolMax(const Window &window, const Numbers &image);

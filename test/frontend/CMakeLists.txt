@@ -1,6 +1,6 @@
 opsmith_add_test(frontend
-  SOURCES BuildTest.cpp CasesTest.cpp ReaderTest.cpp ReferenceTest.cpp
-          Support.cpp
+  SOURCES BuildTest.cpp CasesTest.cpp CheckTest.cpp ReaderTest.cpp
+          ReferenceTest.cpp Support.cpp
   LIBRARIES opsmith_reference)
 target_compile_definitions(frontend-test PRIVATE
   OPSMITH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

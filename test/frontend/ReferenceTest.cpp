@@ -107,8 +107,8 @@ TEST(Reference, ComparesSumsByTheBoundAndTheRulesForNaN) {
                      {{"Input", input}, {"Filter", filter}, {"Output", output}})
         .passed;
   };
-  EXPECT_TRUE(passes({1, 2, 3}, {1, 10}, {10, 21, 32.0002F}));
-  EXPECT_FALSE(passes({1, 2, 3}, {1, 10}, {10, 21, 32.001F}));
+  EXPECT_TRUE(passes({1, 2, 3.5}, {1, 10}, {10, 21, 37.0002F}));
+  EXPECT_FALSE(passes({1, 2, 3.5}, {1, 10}, {10, 21, 37.001F}));
   EXPECT_TRUE(passes({1, 2, INFINITY}, {1, 10}, {10, 21, INFINITY}));
   EXPECT_FALSE(passes({1, 2, INFINITY}, {1, 10}, {10, NAN, INFINITY}));
   EXPECT_FALSE(passes({1, 2, INFINITY}, {1, 10}, {10, 21, 32}));
