@@ -174,6 +174,7 @@ void Plane::clear() {
 
 void Plane::copyOneByOne() {
   Form walk{move.axes, std::nullopt, {move.ins[1]}, {narrow()}};
+  walk.indexed = move.indexed;
   simplify(walk);
   openTileLoops(builder, walk);
   auto addressIn = [](const Access &access) {

@@ -88,9 +88,12 @@ static bool tryMerging(Form &form, int outer, int inner) {
 }
 
 static bool mergeOnePair(Form &form) {
+  // In a scatter the last write wins, so its points must keep their order. Only
+  // merging an axis with the next one does that.
+  bool keepsOrder = form.indexed && form.indexed.getScatters();
   for (int inner = form.rank() - 1; inner >= 0; --inner)
     for (int outer = form.rank() - 1; outer >= 0; --outer)
-      if (tryMerging(form, outer, inner))
+      if ((!keepsOrder || outer + 1 == inner) && tryMerging(form, outer, inner))
         return true;
   return false;
 }
