@@ -1,5 +1,6 @@
 #include "codegen/Form.h"
 #include "codegen/Passes.h"
+#include "dialect/FoldValue.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -23,24 +24,28 @@ struct Progression {
 } // namespace
 
 static std::optional<Progression> progressionOf(IndexBuilder &builder,
-                                                scf::ForOp loop, Value value) {
-  if (loop.isDefinedOutsideOfLoop(value))
-    return Progression{builder.index(value), 0};
-  if (value == loop.getInductionVar())
-    return Progression{builder.index(loop.getLowerBound()),
-                       builder.index(loop.getStep())};
-  Operation *op = value.getDefiningOp();
-  if (!isa_and_present<arith::AddIOp, arith::MulIOp>(op))
-    return std::nullopt;
-  auto lhs = progressionOf(builder, loop, op->getOperand(0)),
-       rhs = progressionOf(builder, loop, op->getOperand(1));
-  if (!lhs || !rhs)
-    return std::nullopt;
-  if (isa<arith::AddIOp>(op))
-    return Progression{lhs->first + rhs->first, lhs->step + rhs->step};
-  if (!rhs->step.is(0))
-    return std::nullopt;
-  return Progression{lhs->first * rhs->first, lhs->step * rhs->first};
+                                                scf::ForOp loop, Value root) {
+  using Result = std::optional<Progression>;
+  return ops::foldValue<Result>(
+      root, [&](Value value, auto &resultOf) -> Result {
+        if (loop.isDefinedOutsideOfLoop(value))
+          return Progression{builder.index(value), 0};
+        if (value == loop.getInductionVar())
+          return Progression{builder.index(loop.getLowerBound()),
+                             builder.index(loop.getStep())};
+        Operation *op = value.getDefiningOp();
+        if (!isa_and_present<arith::AddIOp, arith::MulIOp>(op))
+          return std::nullopt;
+        Result lhs = resultOf(op->getOperand(0)),
+               rhs = resultOf(op->getOperand(1));
+        if (!lhs || !rhs)
+          return std::nullopt;
+        if (isa<arith::AddIOp>(op))
+          return Progression{lhs->first + rhs->first, lhs->step + rhs->step};
+        if (!rhs->step.is(0))
+          return std::nullopt;
+        return Progression{lhs->first * rhs->first, lhs->step * rhs->first};
+      });
 }
 
 /// What the loop computes for its loads and stores, less constant offsets.

@@ -1,5 +1,7 @@
 #include "codegen/Extents.h"
 
+#include "dialect/FoldValue.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -10,19 +12,34 @@ namespace opsmith::codegen {
 
 using ops::Index;
 
+/// Redoes the sums and products that define `root` in the type `Number`.
+/// `ofConstant` and `ofUnknown` convert the values that they start from.
+template <typename Number>
+static Number recompute(Value root, function_ref<Number(int64_t)> ofConstant,
+                        function_ref<Number(Value)> ofUnknown) {
+  return ops::foldValue<Number>(
+      root, [&](Value value, auto &numberOf) -> Number {
+        Operation *op = value.getDefiningOp();
+        if (auto constant = dyn_cast_or_null<arith::ConstantIndexOp>(op))
+          return ofConstant(constant.value());
+        if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
+          return ofUnknown(value);
+        Number lhs = numberOf(op->getOperand(0)),
+               rhs = numberOf(op->getOperand(1));
+        if (isa<arith::MulIOp>(op))
+          return lhs * rhs;
+        return isa<arith::AddIOp>(op) ? lhs + rhs : lhs - rhs;
+      });
+}
+
 Polynomial Polynomial::expand(Value value) {
-  if (std::optional<int64_t> constant = getConstantIntValue(value))
-    return Index(*constant);
-  Operation *op = value.getDefiningOp();
-  if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op)) {
-    Polynomial opaque(0);
-    opaque.factors[{value.getAsOpaquePointer()}] = 1;
-    return opaque;
-  }
-  Polynomial lhs = expand(op->getOperand(0)), rhs = expand(op->getOperand(1));
-  if (isa<arith::MulIOp>(op))
-    return lhs * rhs;
-  return isa<arith::AddIOp>(op) ? lhs + rhs : lhs - rhs;
+  return recompute<Polynomial>(
+      value, [](int64_t constant) { return Index(constant); },
+      [](Value unknown) {
+        Polynomial alone(0);
+        alone.factors[{unknown.getAsOpaquePointer()}] = 1;
+        return alone;
+      });
 }
 
 Polynomial::Polynomial(Index index) {
@@ -63,13 +80,28 @@ std::optional<int64_t> Polynomial::constant() const {
   return factors.at({});
 }
 
+/// The value of `index` if each unknown in it has an arbitrary value of its
+/// own.
+static uint64_t sample(Index index) {
+  uint64_t sum = index.constant();
+  for (Value term : ops::dynamicValues(index.variable()))
+    sum += recompute<uint64_t>(
+        term, [](int64_t constant) { return constant; },
+        [](Value unknown) -> size_t { return hash_value(unknown); });
+  return sum;
+}
+
 bool isProduct(Index product, Index lhs, Index rhs) {
   if (lhs.isConstant() && rhs.isConstant())
     return product == lhs * rhs;
-  return (Polynomial(lhs) * rhs - product).constant() == 0;
+  // Callers try every pair of axes. One sample rules out nearly all of them,
+  // far sooner than multiplying out does.
+  return sample(lhs) * sample(rhs) == sample(product) &&
+         (Polynomial(lhs) * rhs - product).constant() == 0;
 }
 
-static Index evaluate(Value value) {
+/// The typical value of `value`, given a way to find those of its operands.
+static Index evaluate(Value value, function_ref<Index(Value)> valueOf) {
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     auto kernel = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
     if (!kernel)
@@ -81,7 +113,7 @@ static Index evaluate(Value value) {
   Operation *op = value.getDefiningOp();
   if (op->getNumOperands() != 2)
     return getConstantIntValue(value).value_or(0);
-  Index lhs = evaluate(op->getOperand(0)), rhs = evaluate(op->getOperand(1));
+  Index lhs = valueOf(op->getOperand(0)), rhs = valueOf(op->getOperand(1));
   return TypeSwitch<Operation *, Index>(op)
       .Case([&](arith::AddIOp) { return lhs + rhs; })
       .Case([&](arith::SubIOp) { return lhs - rhs; })
@@ -95,9 +127,13 @@ static Index evaluate(Value value) {
 }
 
 int64_t typicalValue(Index index) {
+  // A product of many guessed extents can exceed any tensor's size. This limit
+  // leaves the cost model room to compute with it.
+  constexpr int64_t largest = int64_t{1} << 48;
   Index typical = index.constant();
   for (Value term : ops::dynamicValues(index.variable()))
-    typical += evaluate(term);
+    typical += std::clamp(ops::foldValue<Index>(term, evaluate).constant(),
+                          -largest, largest);
   return typical.constant();
 }
 

@@ -1,5 +1,7 @@
 #include "dialect/Index.h"
 
+#include "dialect/FoldValue.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -34,20 +36,29 @@ Index Index::apply(Index lhs, Index rhs) {
 }
 
 int64_t Index::upperBound() const {
-  Operation *op = term ? term.getDefiningOp() : nullptr;
-  if (!isa_and_present<arith::MinSIOp, arith::AddIOp, arith::MulIOp>(op))
-    return constantOr(INT64_MAX);
-  int64_t lhs = builder->index(op->getOperand(0)).upperBound(),
-          rhs = builder->index(op->getOperand(1)).upperBound();
-  int64_t bound = INT64_MAX;
-  if (isa<arith::MinSIOp>(op))
-    bound = std::min(lhs, rhs);
-  else if (isa<arith::AddIOp>(op) && std::max(lhs, rhs) < bound)
-    bound = saturate(__int128(lhs) + rhs);
-  // A factor on the right that has a bound is a constant or a count.
-  else if (isa<arith::MulIOp>(op) && lhs >= 0 && rhs > 0 && rhs < bound)
-    bound = saturate(__int128(lhs) * rhs);
-  return bound == INT64_MAX ? bound : saturate(__int128(bound) + addend);
+  constexpr int64_t unbounded = INT64_MAX;
+  auto boundOfIndex = [](Index index, auto &&boundOfTerm) {
+    int64_t bound = index.term ? boundOfTerm(index.term) : 0;
+    return bound == unbounded ? bound
+                              : saturate(__int128(bound) + index.addend);
+  };
+  auto rule = [&](Value value, auto &boundOf) -> int64_t {
+    Operation *op = value.getDefiningOp();
+    if (!isa_and_present<arith::MinSIOp, arith::AddIOp, arith::MulIOp>(op))
+      return unbounded;
+    int64_t lhs = boundOfIndex(builder->index(op->getOperand(0)), boundOf),
+            rhs = boundOfIndex(builder->index(op->getOperand(1)), boundOf);
+    if (isa<arith::MinSIOp>(op))
+      return std::min(lhs, rhs);
+    if (isa<arith::AddIOp>(op) && std::max(lhs, rhs) < unbounded)
+      return saturate(__int128(lhs) + rhs);
+    // A factor on the right that has a bound is a constant or a count.
+    if (isa<arith::MulIOp>(op) && lhs >= 0 && rhs > 0 && rhs < unbounded)
+      return saturate(__int128(lhs) * rhs);
+    return unbounded;
+  };
+  return boundOfIndex(
+      *this, [&](Value value) { return foldValue<int64_t>(value, rule); });
 }
 
 Index operator+(Index lhs, Index rhs) {

@@ -1,5 +1,7 @@
 #include "codegen/gpu/Alignment.h"
 
+#include "dialect/FoldValue.h"
+
 using namespace mlir;
 
 namespace opsmith::codegen::gpu {
@@ -9,14 +11,16 @@ static int zerosOf(int64_t constant) {
   return llvm::countr_zero(uint64_t(constant));
 }
 
-static int zerosOf(Value value) {
-  Operation *op = value.getDefiningOp();
-  if (auto constant = dyn_cast_or_null<arith::ConstantIndexOp>(op))
-    return zerosOf(constant.value());
-  if (!isa_and_present<arith::MulIOp, arith::AddIOp, arith::SubIOp>(op))
-    return 0;
-  int lhs = zerosOf(op->getOperand(0)), rhs = zerosOf(op->getOperand(1));
-  return isa<arith::MulIOp>(op) ? lhs + rhs : std::min(lhs, rhs);
+static int zerosOf(Value root) {
+  return ops::foldValue<int>(root, [](Value value, auto &zerosIn) -> int {
+    Operation *op = value.getDefiningOp();
+    if (auto constant = dyn_cast_or_null<arith::ConstantIndexOp>(op))
+      return zerosOf(constant.value());
+    if (!isa_and_present<arith::MulIOp, arith::AddIOp, arith::SubIOp>(op))
+      return 0;
+    int lhs = zerosIn(op->getOperand(0)), rhs = zerosIn(op->getOperand(1));
+    return isa<arith::MulIOp>(op) ? lhs + rhs : std::min(lhs, rhs);
+  });
 }
 
 static int zerosOf(Index index) {

@@ -102,3 +102,28 @@ def test_a_bound_layer_takes_any_shape_even_once_unpickled():
         y = layer(Input=x)["Output"]
         assert_array_equal(y, layer_result(x))
         assert np.moveaxis(y, 1, -1).flags.c_contiguous
+
+
+@pytest.mark.parametrize("target", ["cpu", "sim:sm_80"])
+def test_the_most_axes_compile_with_open_extents_and_gaps(target):
+    """Work that doubled with each axis would not end."""
+    script = """
+        import opsmith
+        axes = list(range(32))
+        dense = {"shape": [-1] * len(axes)}
+        sliced = dense | {"gaps": axes}
+        x = integers(4, *[1] * 14, 3, *[1] * 15, 7)[::2, ..., :5]
+
+        def compile(op, inputs, output, **attrs):
+            spec = {"op": op, "inputs": inputs, "outputs": {"Out": output}}
+            return opsmith.compile(spec | {"attrs": attrs}, os.environ["TARGET"])
+
+        flip = compile("transpose", {"X": sliced}, {"gaps": axes}, axis=axes[::-1])
+        assert (flip(X=x)["Out"] == x.T).all()
+        pad = compile("pad_constant_like", {"X": dense, "Y": sliced}, {"gaps": axes})
+        assert (pad(X=x, Y=x)["Out"] == x).all()
+        # Its axes merge into one, whose guessed extent is too large for 64 bits.
+        copy = compile("transpose", {"X": dense}, {}, axis=axes)
+        assert (copy(X=x.copy())["Out"] == x).all()
+    """
+    run(script, TARGET=target)
