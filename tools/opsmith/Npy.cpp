@@ -154,8 +154,14 @@ static std::string typeString(DLDataType dtype) {
   return kind + std::to_string(dtype.bits / 8);
 }
 
+/// NumPy saves the dtypes of the package ml_dtypes as raw elements, except that
+/// it gives float8_e5m2 this type string. It cannot load such a file itself.
+static constexpr std::string_view e5m2Type = "f1";
+
 /// The spec's name for a type string, if it has one.
 static std::string describeType(const std::string &type) {
+  if (type == e5m2Type)
+    return "float8_e5m2";
   for (size_t code = 0; code < kindLetters.size(); ++code)
     for (uint8_t bits : {8, 16, 32, 64, 128}) {
       DLDataType dtype{static_cast<uint8_t>(code), bits, 1};
@@ -171,7 +177,8 @@ static void checkType(const std::string &path, std::string type,
   type.erase(0, type.find_first_not_of("<>|="));
   std::string wanted = typeString(input.dtype);
   bool isBitPattern = wanted[0] == 'V' && type == 'u' + wanted.substr(1);
-  if (type != wanted && !isBitPattern)
+  if (type != wanted && !isBitPattern &&
+      describeType(type) != opsmith_dtype_name(input.dtype))
     refuse(path + " holds " + describeType(type) + ", but the spec gives " +
            input.name + " the dtype " + opsmith_dtype_name(input.dtype));
 }

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 CODES = {"f4": "f", "f8": "d", "c8": "f", "i2": "h", "u2": "H", "V2": "H"}
+CODES |= dict.fromkeys(["f1", "V1"], "B")
 
 
 def layout(descr: str, count: int) -> str:
