@@ -31,7 +31,10 @@ int64_t cacheLimitBytes() {
   return bytes;
 }
 
-static std::filesystem::path findCacheFolder() {
+/// `xdgVariable` may name the parent of the default folder. If it does not,
+/// that is `underHome`.
+static std::filesystem::path findFolder(const char *xdgVariable,
+                                        const char *underHome) {
   // A program with more rights than its caller must not load the caller's code.
   if (getauxval(AT_SECURE))
     return {};
@@ -40,15 +43,29 @@ static std::filesystem::path findCacheFolder() {
     std::error_code ignored;
     return std::filesystem::absolute(chosen, ignored);
   }
-  std::filesystem::path caches = readVariable("XDG_CACHE_HOME", "");
-  if (!caches.is_absolute())
-    caches = std::filesystem::path(readVariable("HOME", "")) / ".cache";
-  return caches.is_absolute() ? caches / "opsmith" : "";
+  std::filesystem::path parent = readVariable(xdgVariable, "");
+  if (!parent.is_absolute())
+    parent = std::filesystem::path(readVariable("HOME", "")) / underHome;
+  return parent.is_absolute() ? parent / "opsmith" : "";
 }
 
-const std::filesystem::path &cacheFolder() {
-  static const std::filesystem::path folder = findCacheFolder();
-  return folder;
+namespace {
+struct Folders {
+  std::filesystem::path cache = findFolder("XDG_CACHE_HOME", ".cache"),
+                        data = findFolder("XDG_DATA_HOME", ".local/share");
+};
+} // namespace
+
+/// Both are found at once, so that they see the same OPSMITH_CACHE_DIR.
+static const Folders &getFolders() {
+  static const Folders folders;
+  return folders;
+}
+
+const std::filesystem::path &cacheFolder() { return getFolders().cache; }
+
+const std::filesystem::path &dataFolder() {
+  return getFolders().data.empty() ? cacheFolder() : getFolders().data;
 }
 
 std::optional<Tiers> pinnedTiers() {

@@ -14,6 +14,10 @@ int64_t cacheLimitBytes();
 /// be no cache on disk.
 const std::filesystem::path &cacheFolder();
 
+/// The same for what must outlive a wiped cache: OPSMITH_CACHE_DIR, or else a
+/// folder under XDG_DATA_HOME. A user without a home gets the cache's folder.
+const std::filesystem::path &dataFolder();
+
 /// Which emitters make a kernel's code, where the target has both.
 enum class Tiers : uint8_t { LlvmOnly, QuickFirst, QuickOnly };
 

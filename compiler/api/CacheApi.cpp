@@ -45,6 +45,10 @@ opsmith_status opsmith_get_disk_cache_info(opsmith_disk_cache_info *info) {
   });
 }
 
+opsmith_status opsmith_get_records_folder(const char **folder) {
+  return produce(folder, [] { return dataFolder().c_str(); });
+}
+
 opsmith_status opsmith_clear_disk_cache(int64_t *kernels) {
   return produce(kernels, [] { return getDiskCache().clear().kernels; });
 }

@@ -27,9 +27,16 @@ static std::string tagOf(const Spec &spec) {
   return concat(tagStart, digestOf(extents), '-');
 }
 
-static bool hasFolder() {
+/// The folders that exist and may hold records. An earlier one's go first.
+static std::vector<std::filesystem::path> listFolders() {
   std::error_code ignored;
-  return std::filesystem::exists(cacheFolder(), ignored);
+  std::vector<std::filesystem::path> folders;
+  if (exists(dataFolder(), ignored))
+    folders.push_back(dataFolder());
+  if (exists(cacheFolder(), ignored) &&
+      !equivalent(cacheFolder(), dataFolder(), ignored))
+    folders.push_back(cacheFolder());
+  return folders;
 }
 
 static std::vector<std::string> listRecords(const PrivateFolder &folder) {
@@ -71,9 +78,10 @@ static const Json &fieldOf(const Json &record, std::string_view name) {
   return *found;
 }
 
-Record findRecord(const Spec &spec, const Target &target,
-                  const std::function<bool(Spec)> &isSame,
-                  const std::string &label) {
+static Record findRecordIn(const std::filesystem::path &path, const Spec &spec,
+                           const Target &target,
+                           const std::function<bool(Spec)> &isSame,
+                           const std::string &label) {
   auto isWanted = [&](const Json &record) {
     fieldOf(record, "version").asInteger("version", version, version);
     Spec tuned = readSpec(fieldOf(record, "spec"));
@@ -88,8 +96,7 @@ Record findRecord(const Spec &spec, const Target &target,
   std::optional<PrivateFolder> folder;
   std::vector<std::string> files;
   try {
-    if (hasFolder())
-      files = listRecords(folder.emplace(cacheFolder(), IfMissing::Fail));
+    files = listRecords(folder.emplace(path, IfMissing::Fail));
   } catch (const std::system_error &error) {
     logIgnoredRecord(concat('*', suffix), error, label);
   }
@@ -101,13 +108,24 @@ Record findRecord(const Spec &spec, const Target &target,
       Json record = Json::parse(folder->read(file).value_or(""));
       if (!isWanted(record))
         continue;
-      Record found{file, fieldOf(record, "schedule").asString("schedule")};
+      Record found{file, fieldOf(record, "schedule").asString("schedule"),
+                   path};
       logEvent("record", "file=" + file, label);
       return found;
     } catch (const std::exception &error) {
       logIgnoredRecord(file, error, label);
     }
   }
+  return {};
+}
+
+Record findRecord(const Spec &spec, const Target &target,
+                  const std::function<bool(Spec)> &isSame,
+                  const std::string &label) {
+  for (const std::filesystem::path &folder : listFolders())
+    if (Record found = findRecordIn(folder, spec, target, isSame, label);
+        !found.file.empty())
+      return found;
   return {};
 }
 
@@ -120,7 +138,7 @@ std::filesystem::path
 writeRecord(const Spec &spec, const Target &target, const std::string &schedule,
             const Record &previous,
             const std::function<void(llvm::json::OStream &)> &describe) {
-  if (cacheFolder().empty())
+  if (dataFolder().empty())
     throw std::runtime_error("there is no cache folder; set OPSMITH_CACHE_DIR");
   std::string record, problem = toJson(spec);
   llvm::raw_string_ostream stream(record);
@@ -134,22 +152,35 @@ writeRecord(const Spec &spec, const Target &target, const std::string &schedule,
   });
   stream << '\n';
 
-  PrivateFolder folder(cacheFolder(), IfMissing::Create);
-  std::string name = previous.file;
-  if (name.empty())
-    name = concat(tagOf(spec), digestOf(problem + target.key), suffix);
-  if (std::optional<std::string> old = folder.read(name);
-      old && previous.schedule != schedule)
-    folder.publish(name + ".old-" + digestOf(*old), *old,
-                   PrivateFolder::Sync::Yes);
-  folder.publish(name, record, PrivateFolder::Sync::Yes);
-  return cacheFolder() / name;
+  auto storeIn = [&](const std::filesystem::path &path) {
+    PrivateFolder folder(path, IfMissing::Create);
+    bool replaces = previous.folder == path;
+    std::string name =
+        replaces ? previous.file
+                 : concat(tagOf(spec), digestOf(problem + target.key), suffix);
+    if (std::optional<std::string> old = folder.read(name);
+        old && !(replaces && previous.schedule == schedule))
+      folder.publish(name + ".old-" + digestOf(*old), *old,
+                     PrivateFolder::Sync::Yes);
+    folder.publish(name, record, PrivateFolder::Sync::Yes);
+    return path / name;
+  };
+  try {
+    return storeIn(dataFolder());
+  } catch (const std::system_error &) {
+    // In a container, often only the cache can be written. But a record there
+    // would be hidden by one in the data folder.
+    if (cacheFolder().empty() || previous.folder == dataFolder())
+      throw;
+    return storeIn(cacheFolder());
+  }
 }
 
 int64_t countRecords() {
-  if (!hasFolder())
-    return 0;
-  return std::ssize(listRecords(PrivateFolder(cacheFolder(), IfMissing::Fail)));
+  int64_t count = 0;
+  for (const std::filesystem::path &folder : listFolders())
+    count += std::ssize(listRecords(PrivateFolder(folder, IfMissing::Fail)));
+  return count;
 }
 
 } // namespace opsmith::tune

@@ -1,7 +1,7 @@
-// The tuner's winners, as JSON files in the cache's folder. They cost users
-// time to make, so nothing here removes one, and every later build must find
-// them. So a record is known by the spec and the machine that it holds, read
-// with today's front end, and by nothing that the compiler prints.
+// The tuner's winners, as JSON files in the data folder or the cache's. They
+// cost users time to make, so nothing here removes one, and every later build
+// must find them. So a record is known by the spec and the machine that it
+// holds, read with today's front end, and by nothing that the compiler prints.
 #pragma once
 
 #include "compiler/frontend/Spec.h"
@@ -14,9 +14,10 @@ class OStream;
 
 namespace opsmith::tune {
 
-/// Both are empty if there is none.
+/// Its fields are empty if there is none.
 struct Record {
   std::string file, schedule;
+  std::filesystem::path folder;
 };
 
 /// Returns the record for `target` whose spec `isSame` as `spec`, if this build
@@ -29,9 +30,9 @@ Record findRecord(const Spec &spec, const Target &target,
 void logIgnoredRecord(const std::string &file, const std::exception &reason,
                       const std::string &label);
 
-/// Replaces `previous`, which is kept beside the new record if its schedule is
-/// another. `describe` adds the fields that are only for people to read.
-/// Returns the record's path, or throws.
+/// Writes a record that takes the place of `previous`, which is kept if its
+/// schedule is another. `describe` adds the fields that are only for people to
+/// read. Returns the record's path, or throws.
 std::filesystem::path
 writeRecord(const Spec &spec, const Target &target, const std::string &schedule,
             const Record &previous,

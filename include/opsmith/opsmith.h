@@ -277,6 +277,9 @@ typedef struct opsmith_disk_cache_info {
 /** Fails, with the reason, if the folder is one that compiles cannot use. */
 opsmith_status opsmith_get_disk_cache_info(opsmith_disk_cache_info *info);
 
+/** Where new tuning records go. Empty if they cannot be stored. */
+opsmith_status opsmith_get_records_folder(const char **folder);
+
 /** Removes the kernels on disk and counts them. Every other file stays. */
 opsmith_status opsmith_clear_disk_cache(int64_t *kernels);
 

@@ -15,7 +15,8 @@ Outcome cache(const Options &options) {
   else
     std::cout << "folder: " << info.folder << "\nkernels: " << info.kernels
               << "\nbytes: " << info.bytes << " of " << info.limit_bytes
-              << "\ntuning records: " << info.records << '\n';
+              << "\ntuning records: " << info.records << "\nnew records go to: "
+              << resultOf<const char *>(opsmith_get_records_folder) << '\n';
   return Outcome::Success;
 }
 
