@@ -30,6 +30,8 @@ struct KernelInfo {
   /// A guess at the time of one task, for each step. Steps run in order, and
   /// the tasks of one step in any order or at once.
   std::vector<int64_t> stepNanoseconds;
+
+  bool operator==(const KernelInfo &) const = default;
 };
 
 /// A compiled kernel: a relocatable object with no undefined symbol.

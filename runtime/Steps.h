@@ -24,6 +24,8 @@ struct PackInfo {
   int64_t bytes = 0;
   int64_t tasks = 0;
   int64_t taskNanoseconds = 0; ///< A guess, to decide whether threads pay.
+
+  bool operator==(const PackInfo &) const = default;
 };
 
 /// Returns 0 and fills `plan`. If `extents` break a rule, returns its number

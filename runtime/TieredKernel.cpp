@@ -5,6 +5,7 @@
 #include "runtime/Log.h"
 
 #include <bit>
+#include <stdexcept>
 
 namespace opsmith {
 
@@ -18,7 +19,12 @@ void TieredKernel::finish() {
   std::scoped_lock lock(mutex);
   if (isFinal())
     return;
-  better = compileBetter();
+  KernelCode compiled = compileBetter();
+  // Callers keep the plans and packs that they made for the first code.
+  if (compiled.info != info)
+    throw std::logic_error(
+        "the two tiers differ in a kernel's buffers, packs or steps");
+  better = std::move(compiled);
   compileBetter = {};
   best.store(&better, std::memory_order_release);
 }

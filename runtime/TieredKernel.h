@@ -41,7 +41,8 @@ public:
     return result;
   }
 
-  /// Makes the better code now, or waits for the thread that does.
+  /// Makes the better code now, or waits for the thread that does. Throws if
+  /// its KernelInfo is not that of the first code.
   void finish();
   /// If that fails, the first code goes on serving.
   void finishInBackground();

@@ -89,6 +89,16 @@ TEST_F(Tiers, OutliveAFailedCompileAndTryAgain) {
   EXPECT_EQ(call(), better);
 }
 
+TEST_F(Tiers, DoNotSwapToCodeWithOtherPacks) {
+  auto codeWith = [](int64_t packBytes, int64_t tier) {
+    return KernelCode{.info = {.packs = {{.bytes = packBytes}}}, .bytes = tier};
+  };
+  kernel = std::make_shared<TieredKernel>(
+      codeWith(64, quick), [&] { return codeWith(128, better); });
+  EXPECT_THROW(kernel->finish(), std::logic_error);
+  EXPECT_EQ(call(), quick);
+}
+
 TEST_F(Tiers, SkipAKernelThatIsGone) {
   std::promise<void> release;
   runInBackground([&] { release.get_future().wait(); });
