@@ -103,7 +103,16 @@ Variants::Pointer Variants::findByShapes(Tensors inputs) const {
   return nullptr;
 }
 
-Variants::Pointer Variants::findBest(Tensors inputs, Tensors outputs) const {
+bool Variants::isUsualBest(Tensors inputs, Tensors outputs) const {
+  // Where shapes may change, open extents can give way to a shape's own code.
+  if (takesAnyShape() && (usual->isOpen() || !usual->takesShapes(inputs)))
+    return false;
+  return usual->fits(inputs, outputs, Gaps::MayBeZero);
+}
+
+Variants::Pointer Variants::findExisting(Tensors inputs,
+                                         Tensors outputs) const {
+  std::scoped_lock lock(mutex);
   auto best = others.end();
   int64_t nearest = INT64_MAX;
   for (auto each = others.begin(); each != others.end() && nearest; ++each) {
@@ -164,36 +173,49 @@ void Variants::placeOrder(const std::shared_ptr<ShapePolicy::Order> &order,
   });
 }
 
-Variants::Pointer Variants::find(Tensors inputs, Tensors outputs) const {
-  if (!takesAnyShape() || (!usual->isOpen() && usual->takesShapes(inputs)))
-    if (usual->fits(inputs, outputs, Gaps::MayBeZero))
-      return borrow(*usual);
+Variants::Pointer Variants::compileMissing(Tensors inputs,
+                                           Tensors outputs) const {
+  std::scoped_lock oneMissAtATime(missMutex);
+  if (Pointer justAdded = findExisting(inputs, outputs))
+    return justAdded;
 
-  ForkGuard guard;
-  std::unique_lock lock(mutex);
-  Pointer variant = findBest(inputs, outputs);
-  if (!variant) {
-    Spec spec = specFor(inputs);
-    if (takesAnyShape())
-      policy.widen(spec);
-    lock.unlock();
-    auto laidOut = std::make_shared<const Problem>(
-        layOut(std::move(spec), inputs, outputs));
-    int device = findGpu(problem->getSignature(), inputs, outputs)
-                     .value_or(usual->getDevice());
-    return add(laidOut, laidOut->compile(targetOn(device), options.tiers),
-               device);
+  Spec spec = specFor(inputs);
+  if (takesAnyShape()) {
+    std::scoped_lock lock(mutex);
+    policy.widen(spec);
   }
-  if (!takesAnyShape() || !variant->isOpen())
-    return variant;
+  auto laidOut =
+      std::make_shared<const Problem>(layOut(std::move(spec), inputs, outputs));
+  int device = findGpu(problem->getSignature(), inputs, outputs)
+                   .value_or(usual->getDevice());
+  return add(laidOut, laidOut->compile(targetOn(device), options.tiers),
+             device);
+}
 
+void Variants::specialiseIfHot(Tensors inputs, Tensors outputs,
+                               int device) const {
+  std::unique_lock lock(mutex);
   std::shared_ptr<ShapePolicy::Order> order = policy.countCall(inputs);
   lock.unlock();
-  if (order && order->isReady)
+  if (!order)
+    return;
+  if (order->isReady)
     add(order->problem, order->code, order->device);
-  else if (order)
-    placeOrder(order, layOut(specFor(inputs), inputs, outputs),
-               variant->getDevice());
+  else
+    placeOrder(order, layOut(specFor(inputs), inputs, outputs), device);
+}
+
+Variants::Pointer Variants::find(Tensors inputs, Tensors outputs) const {
+  // Most calls end here, and take no lock.
+  if (isUsualBest(inputs, outputs))
+    return borrow(*usual);
+
+  ForkGuard guard;
+  Pointer variant = findExisting(inputs, outputs);
+  if (!variant)
+    return compileMissing(inputs, outputs);
+  if (takesAnyShape() && variant->isOpen())
+    specialiseIfHot(inputs, outputs, variant->getDevice());
   return variant;
 }
 

@@ -38,7 +38,16 @@ public:
   Pointer find(Tensors inputs, Tensors outputs) const;
 
 private:
-  Pointer findBest(Tensors inputs, Tensors outputs) const;
+  /// Whether the usual variant takes a call, and no other could be faster.
+  bool isUsualBest(Tensors inputs, Tensors outputs) const;
+  /// Returns the best variant that exists for a call, or null if the call
+  /// needs a new one.
+  Pointer findExisting(Tensors inputs, Tensors outputs) const;
+  /// Adds a variant for a call, unless another thread has just done so.
+  Pointer compileMissing(Tensors inputs, Tensors outputs) const;
+  /// Counts a call that open extents serve. Once its shape is hot, has code
+  /// for just that shape compiled in the background, and later adds it.
+  void specialiseIfHot(Tensors inputs, Tensors outputs, int device) const;
   /// What to compile `spec` for, given these tensors.
   Spec layOut(Spec spec, Tensors inputs, Tensors outputs) const;
   const Target &targetOn(int device) const;
@@ -54,7 +63,11 @@ private:
   /// For the spec's layout, and that of the bound inputs.
   Pointer usual;
 
-  /// It is held only under a ForkGuard.
+  /// A thread holds it from a miss until the new variant is added, so that
+  /// threads that miss together compile, pack and count in `policy` only once.
+  /// It is taken before `mutex`, and like that only under a ForkGuard.
+  mutable std::mutex missMutex;
+  /// Guards `others` and `policy`. No compile holds it.
   mutable std::mutex mutex;
   /// The most recently used first.
   mutable std::vector<Pointer> others;

@@ -2,6 +2,8 @@
 #include "test/api/Support.h"
 
 #include <array>
+#include <latch>
+#include <thread>
 
 namespace opsmith::test {
 namespace {
@@ -104,6 +106,28 @@ TEST_F(Shapes, ThatKeepChangingStopCompiling) {
     check(layer, {2, 4, 3, 71});
     EXPECT_EQ(countCompiles(), before + 5) << "far from the typical width";
   }
+}
+
+TEST_F(Shapes, ThatThreadsMissTogetherCountOnce) {
+  Kernel layer = bindAnyShape();
+  for (int64_t batch : {3, 4})
+    check(layer, {batch, 4, 3, 5});
+  int64_t before = countCompiles();
+  {
+    // More threads than a kernel may have plans with open extents.
+    constexpr int threads = 12;
+    std::latch ready(threads);
+    std::vector<std::jthread> callers(threads);
+    for (std::jthread &caller : callers)
+      caller = std::jthread([&] {
+        Array x({5, 4, 3, 5}), y({5, 6, 6, 10});
+        ready.arrive_and_wait();
+        layer({{"Input", x.get()}}, {{"Output", y.get()}});
+      });
+  }
+  EXPECT_EQ(countCompiles(), before + 1);
+  check(layer, {100, 4, 3, 5});
+  EXPECT_EQ(countCompiles(), before + 2) << "a far batch is still planned for";
 }
 
 TEST_F(Shapes, ThatProveHotGetTheirOwnKernel) {
