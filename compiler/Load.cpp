@@ -2,23 +2,76 @@
 #include "compiler/Pipeline.h"
 #include "runtime/simulator/Hooks.h"
 
+#include "llvm/ExecutionEngine/RTDyldMemoryManager.h"
 #include "llvm/ExecutionEngine/RuntimeDyld.h"
-#include "llvm/ExecutionEngine/SectionMemoryManager.h"
 #include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/Memory.h"
 
+#include <memory>
 #include <stdexcept>
+#include <system_error>
 
 namespace opsmith {
 
 namespace {
-/// Only code for the simulator has undefined symbols.
-struct KernelMemory : llvm::SectionMemoryManager {
-  // One reservation keeps the constants within reach of the code.
-  KernelMemory() : SectionMemoryManager(nullptr, /*ReserveAlloc=*/true) {}
+/// Holds a kernel's code and constants in one block of pages. Linux allows a
+/// process about 65,000 mappings, and joins neighbours only if they have the
+/// same permissions, so this way many kernels count as one mapping. A kernel
+/// has no variables, so no page needs to stay writable.
+class KernelMemory : public llvm::RTDyldMemoryManager {
+public:
+  bool needsToReserveAllocationSpace() override { return true; }
 
+  void reserveAllocationSpace(uintptr_t codeBytes, llvm::Align,
+                              uintptr_t constantBytes, llvm::Align,
+                              uintptr_t tableBytes, llvm::Align) override {
+    // The linker counts neither the padding between sections of different kinds
+    // nor all of its table of addresses. Pages that stay unused cost nothing.
+    room = 2 * (codeBytes + constantBytes + tableBytes);
+    std::error_code error;
+    block = llvm::sys::OwningMemoryBlock(Memory::allocateMappedMemory(
+        room, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
+    if (error)
+      throw std::system_error(error, "cannot load a kernel");
+    next = block.base();
+  }
+
+  uint8_t *allocateCodeSection(uintptr_t bytes, unsigned alignment, unsigned,
+                               llvm::StringRef) override {
+    auto *section =
+        static_cast<uint8_t *>(std::align(alignment, bytes, next, room));
+    if (!section)
+      throw std::logic_error("a kernel's sections outgrew their reservation");
+    next = section + bytes;
+    room -= bytes;
+    return section;
+  }
+
+  uint8_t *allocateDataSection(uintptr_t bytes, unsigned alignment, unsigned id,
+                               llvm::StringRef name, bool) override {
+    return allocateCodeSection(bytes, alignment, id, name);
+  }
+
+  /// Returns true if it fails.
+  bool finalizeMemory(std::string *reason) override {
+    std::error_code error = Memory::protectMappedMemory(
+        block.getMemoryBlock(), Memory::MF_READ | Memory::MF_EXEC);
+    *reason = error.message();
+    return bool(error);
+  }
+
+  /// Only code for the simulator has undefined symbols.
   uint64_t getSymbolAddress(const std::string &name) override {
     return reinterpret_cast<uint64_t>(simulator::findSymbol(name));
   }
+
+private:
+  using Memory = llvm::sys::Memory;
+
+  llvm::sys::OwningMemoryBlock block;
+  /// The part of the block that no section has taken.
+  void *next = nullptr;
+  size_t room = 0;
 };
 } // namespace
 

@@ -121,7 +121,7 @@ std::list<KernelCache::Entry> KernelCache::insert(Entry entry) {
   counters.bytes += added.front().bytes;
   ++counters.kernels;
   entries.splice(entries.begin(), added);
-  while (counters.bytes > limitBytes) {
+  while (counters.bytes > limitBytes || counters.kernels > mostKernels) {
     ++counters.evictions;
     remove(std::prev(entries.end()), evicted);
   }

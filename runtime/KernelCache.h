@@ -19,11 +19,15 @@ struct CacheCounters {
 
 /// Kernels in memory, by key. Safe for any number of threads.
 ///
-/// Past the limit it lets go of the least recently used. Code stays mapped for
-/// as long as anyone else holds it.
+/// Past either limit it lets go of the least recently used. Code stays mapped
+/// for as long as anyone else holds it.
 class KernelCache {
 public:
   using Kernel = std::shared_ptr<TieredKernel>;
+
+  /// At worst each tier of a kernel takes a mapping of its own. So this many
+  /// take at most a quarter of the 65,530 that Linux allows a process.
+  static constexpr int64_t mostKernels = 8000;
 
   enum class Source : uint8_t { Llvm, Quick, Disk };
 

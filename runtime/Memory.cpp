@@ -33,7 +33,8 @@ static std::shared_ptr<std::byte> allocateHuge(size_t bytes) {
   void *start = memory;
   size_t room = mapped;
   std::align(hugePageBytes, size, start, room);
-  madvise(start, size, MADV_HUGEPAGE);
+  // Advice for only a part would split the mapping in three.
+  madvise(memory, mapped, MADV_HUGEPAGE);
   return {static_cast<std::byte *>(start),
           [memory, mapped](std::byte *) { munmap(memory, mapped); }};
 }

@@ -101,3 +101,21 @@ def test_memory_and_disk_stay_flat_over_many_kernels(tmp_path):
     assert more_bytes < 300 * 4096
     assert more_maps < 100
     assert 0 < sum(file.stat().st_size for file in tmp_path.glob("*/*")) <= 1 << 20
+
+
+def test_kernels_share_their_mappings():
+    script = """
+        import opsmith
+
+        def count_mappings():
+            return len(Path("/proc/self/maps").read_text().splitlines())
+
+        def compile_many(widths):
+            specs = [layer_spec([1, 3, 1, width]) for width in widths]
+            return [opsmith.compile(spec, quick=True) for spec in specs]
+
+        first, before = compile_many([1]), count_mappings()
+        held = compile_many(range(2, 302))
+        print(count_mappings() - before)
+    """
+    assert run(script) < 100

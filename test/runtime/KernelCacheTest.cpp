@@ -32,6 +32,14 @@ TEST(KernelCache, EvictsTheLeastRecentlyUsed) {
   EXPECT_LE(counters.bytes, roomForTwo);
 }
 
+TEST(KernelCache, HoldsOnlySoManyKernelsHoweverSmall) {
+  KernelCache cache(INT64_MAX);
+  for (int64_t key = 0; key < KernelCache::mostKernels + 5; ++key)
+    cache.get(std::to_string(key), buildCode);
+  EXPECT_EQ(cache.getCounters().kernels, KernelCache::mostKernels);
+  EXPECT_EQ(cache.getCounters().evictions, 5);
+}
+
 TEST(KernelCache, FreesEvictedCodeOnlyOnceItIsUnused) {
   KernelCache cache(0);
   KernelCache::Kernel kernel = cache.get("a", buildCode);
