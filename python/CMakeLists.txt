@@ -14,9 +14,11 @@ endforeach()
 # A call's overhead counts, so this is not optimised for size.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   core/Allocate.cpp core/ArrayKernel.cpp core/Arrays.cpp core/Dispatcher.cpp
-  core/Module.cpp core/Slots.cpp core/Tune.cpp)
+  core/Module.cpp core/Shutdown.cpp core/Slots.cpp core/Tune.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE opsmith)
+# See core/Shutdown.h.
+target_link_options(_core PRIVATE LINKER:--wrap=__gxx_personality_v0)
 # A RUNPATH would hide the interpreter's own folders. The system's libstdc++ would
 # then be loaded in place of conda's newer one, which its PyTorch needs.
 target_link_options(_core PRIVATE LINKER:--disable-new-dtags)

@@ -1,5 +1,6 @@
 // The module `opsmith._core`. Its types are in _core.pyi.
 #include "python/core/Dispatcher.h"
+#include "python/core/Shutdown.h"
 #include "python/core/Tune.h"
 
 #include <nanobind/stl/map.h>
@@ -195,6 +196,7 @@ NB_MODULE(_core, module) {
   using namespace opsmith::python;
   // Other extensions often keep our objects alive past Python's exit.
   nb::set_leak_warnings(false);
+  guardAgainstShutdown();
   defineError(module);
   defineKernel(module);
   nb::class_<Dispatcher>(module, "Dispatcher")
