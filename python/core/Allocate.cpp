@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 namespace opsmith::python {
 
@@ -16,25 +17,25 @@ static char *alignUp(void *pointer, int64_t unit) {
          -reinterpret_cast<uintptr_t>(pointer) % unit;
 }
 
-/// Calls `visit(axis, stride)` for each axis, with the stride in elements.
-template <typename Visit>
-static void forEachStride(const opsmith_tensor_info &info, Visit visit) {
-  uint64_t dense = 1; // It may wrap in an empty tensor, where it is unused.
-  for (int axis = info.rank - 1; axis >= 0; --axis) {
-    visit(axis, info.strides ? info.strides[axis] : int64_t(dense));
-    dense *= std::max<int64_t>(info.shape[axis], 1);
-  }
-}
-
-VersionedTensor *allocate(const opsmith_tensor_info &info) {
-  // The bytes before the first element, and those from it on.
+/// The bytes before a tensor's first element, and those from it on.
+static std::pair<int64_t, int64_t> reachOf(const opsmith_tensor_info &info) {
   int64_t element = info.dtype.bits / 8, before = 0, after = element;
   if (std::count(info.shape, info.shape + info.rank, 0) == 0)
     forEachStride(info, [&](int axis, int64_t stride) {
       (stride < 0 ? before : after) +=
           std::abs(stride) * (info.shape[axis] - 1) * element;
     });
+  return {before, after};
+}
 
+void adviseHugePages(void *data, const opsmith_tensor_info &info) {
+  if (auto [before, after] = reachOf(info); before + after >= hugePageThreshold)
+    madvise(alignUp(static_cast<char *>(data) - before, pageBytes),
+            before + after - pageBytes, MADV_HUGEPAGE);
+}
+
+VersionedTensor *allocate(const opsmith_tensor_info &info) {
+  auto [before, after] = reachOf(info);
   // Unlike aligned_alloc, malloc reuses the block that the last result freed.
   size_t header = sizeof(VersionedTensor) + 2 * info.rank * sizeof(int64_t);
   auto *made = static_cast<VersionedTensor *>(
@@ -47,10 +48,6 @@ VersionedTensor *allocate(const opsmith_tensor_info &info) {
                 [&](int axis, int64_t stride) { strides[axis] = stride; });
   char *memory = reinterpret_cast<char *>(strides + info.rank);
 
-  // As NumPy does: faulting small pages in takes longer than most kernels.
-  if (before + after >= hugePageThreshold)
-    madvise(alignUp(memory, pageBytes), before + after - pageBytes,
-            MADV_HUGEPAGE);
   *made = {.major = Exchange::knownMajor,
            // Paddle calls no deleter if this is null.
            .context = made,
@@ -61,6 +58,7 @@ VersionedTensor *allocate(const opsmith_tensor_info &info) {
                       .dtype = info.dtype,
                       .shape = shape,
                       .strides = strides}};
+  adviseHugePages(made->tensor.data, info);
   return made;
 }
 

@@ -150,6 +150,8 @@ std::vector<Array> ArrayKernel::run(std::span<const Array> inputs,
   const ArrayKernel &chosen = kernelFor(home);
   void *stream = home.currentStream();
   std::vector<const DLTensor *> tensors = tensorsOf(inputs);
+  // Beforehand, since a call that fails may have written too.
+  std::ranges::for_each(outputs, &Array::noteWrite);
   if (!std::ranges::all_of(outputs, &Array::get))
     chosen.allocateAbsent(home, tensors.data(), outputs);
   // Even a tiny call may compile, for a new layout.

@@ -19,7 +19,11 @@ struct Library {
   nb::object hooks;
   std::vector<std::pair<nb::object, nb::object>> usualFlags;
   bool isMutable, givesNumpy, takesGpu;
+  /// Either may be None.
+  nb::object noteWrite, emptyOnCpu;
   const Exchange *exchange;
+  /// The library's objects for the dtypes that results have had, by name.
+  mutable std::unordered_map<std::string_view, nb::object> dtypes;
 };
 
 static const Exchange *findExchange(nb::handle type) {
@@ -45,6 +49,8 @@ static const Library &libraryOf(nb::handle type) {
       nb::cast<bool>(hooks.attr("is_mutable")),
       nb::cast<bool>(hooks.attr("gives_numpy")),
       nb::cast<bool>(hooks.attr("takes_gpu")),
+      hooks.attr("note_write"),
+      hooks.attr("empty_on_cpu"),
       findExchange(type)};
   // The reference keeps another type from taking this address.
   return known.emplace(type.inc_ref().ptr(), std::move(library)).first->second;
@@ -154,12 +160,39 @@ static nb::object allocateOnGpu(const Home &home,
       strides, opsmith_dtype_name(info.dtype));
 }
 
+/// From the library's own allocator, so that the library can resize it.
+static nb::object allocateOnCpu(const Library &library,
+                                const opsmith_tensor_info &info) {
+  nb::object shape = nb::steal(PyTuple_New(info.rank)),
+             strides = nb::steal(PyTuple_New(info.rank));
+  if (!shape || !strides)
+    throw nb::python_error();
+  forEachStride(info, [&](int axis, int64_t stride) {
+    PyTuple_SetItem(shape.ptr(), axis,
+                    nb::int_(info.shape[axis]).release().ptr());
+    PyTuple_SetItem(strides.ptr(), axis, nb::int_(stride).release().ptr());
+  });
+  const char *name = opsmith_dtype_name(info.dtype);
+  nb::object &dtype = library.dtypes[name];
+  if (!dtype)
+    dtype = library.hooks.attr("module").attr(name);
+  return library.emptyOnCpu(shape, strides, dtype);
+}
+
 Array::Array(const Home &home, opsmith_tensor_info info)
     : library(home.library) {
   if (info.strides && !canHaveStrides(*library, info))
     info.strides = nullptr;
   if (home.isOnGpu()) {
     *this = Array(allocateOnGpu(home, info), info.name, Access::Write);
+    return;
+  }
+  if (!library->emptyOnCpu.is_none()) {
+    object = allocateOnCpu(*library, info);
+    if (!tryToView(object, Access::Write))
+      refuse(info.name + (" would be a " + typeNameOf(object)) + " of " +
+             opsmith_dtype_name(info.dtype) + ", which offers no DLPack");
+    adviseHugePages(tensor.data, info);
     return;
   }
   VersionedTensor *made = allocate(info);
@@ -180,6 +213,11 @@ Array::Array(const Home &home, opsmith_tensor_info info)
   imported = nb::ndarray<nb::ro>(nb::ndarray<>(
       tensor.data, tensor.ndim, reinterpret_cast<const size_t *>(tensor.shape),
       owner, tensor.strides, std::bit_cast<nb::dlpack::dtype>(info.dtype)));
+}
+
+void Array::noteWrite() const {
+  if (library && !library->noteWrite.is_none())
+    library->noteWrite(object);
 }
 
 nb::object Array::toPython() const {

@@ -57,6 +57,10 @@ public:
   const DLTensor *get() const { return library ? &tensor : nullptr; }
   Home getHome() const { return {library, tensor.device}; }
 
+  /// Tells the array's library of a write in place, so that its autograd does
+  /// not go on trusting what it saved of the array.
+  void noteWrite() const;
+
   /// Call this once the data is written, since an immutable kind may copy it.
   nb::object toPython() const;
 

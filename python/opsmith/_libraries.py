@@ -11,7 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from opsmith._core import Error
@@ -29,6 +29,11 @@ class Library:
     takes_gpu = False
     #: Pairs of a getter and its usual result. Any other result leads to `check`.
     usual_flags: Sequence[tuple[Callable[[Any], bool], bool]] = ()
+    #: Tells autograd that an array is written in place.
+    note_write: Callable[[Any], object] | None = None
+    #: Makes a result from its shape, its strides and a dtype of the library's.
+    #: Without it the library wraps our memory.
+    empty_on_cpu: Callable[[tuple[int, ...], tuple[int, ...], Any], Any] | None = None
 
     def check(self, array: Any, name: str) -> None:
         """May refuse an array that is complex, or has an unusual flag."""
@@ -126,6 +131,7 @@ class Autograd(Framework):
 
 class Paddle(Autograd):
     usual_flags = ((attrgetter("stop_gradient"), True),)
+    note_write = methodcaller("_bump_inplace_version")
 
 
 class Torch(Autograd, GpuFramework):
@@ -135,6 +141,15 @@ class Torch(Autograd, GpuFramework):
             (attrgetter("requires_grad"), False),
             (self.module.Tensor.is_neg, False),
         )
+        self.note_write = self.module.autograd.graph.increment_version
+        # PyTorch cannot resize a tensor that wraps our memory. The allocator of its
+        # compiled graphs takes a third of the time of the public one.
+        try:
+            self.empty_on_cpu = self.module._C._dynamo.guards._empty_strided_cpu
+        except AttributeError:
+            self.empty_on_cpu = lambda shape, strides, dtype: self.module.empty_strided(
+                shape, strides, dtype=dtype, device="cpu"
+            )
 
     def check(self, array: Any, name: str) -> None:
         super().check(array, name)

@@ -7,7 +7,7 @@ import paddle
 import pytest
 import torch
 from numpy.testing import assert_array_equal
-from support import W, X, integers, layer_result, layer_spec
+from support import W, X, integers, layer_result, layer_spec, run
 
 import opsmith
 
@@ -125,6 +125,71 @@ def test_a_gradient_is_never_dropped_in_silence(library):
         upsample(X, w)
     with library.no_grad():
         assert_array_equal(upsample(X, w), layer_result())
+
+
+@pytest.mark.parametrize(
+    "alias",
+    [lambda y: y, lambda y: y.detach(), lambda y: y[:], lambda y: {"Output": y}],
+)
+@pytest.mark.parametrize("library", ["torch", "paddle"])
+def test_autograd_notices_a_write_to_what_it_saved(library, alias):
+    make, _ = LIBRARIES[library]
+    x, y, scale = (make(each, "float32") for each in (X, *2 * [layer_result()]))
+    scale.requires_grad = True
+    loss = (scale * y).sum()
+    upsample(x + 1, out=alias(y))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("library", ["torch", "paddle"])
+def test_autograd_lets_a_saved_input_be_read(library):
+    make, read = LIBRARIES[library]
+    x, y, scale = (make(each, "float32") for each in (X, layer_result(), X))
+    scale.requires_grad = True
+    loss = (scale * x).sum()
+    upsample(x, out=y)
+    loss.backward()
+    assert_array_equal(read(scale.grad), X)
+
+
+@pytest.mark.parametrize("library", ["torch", "paddle"])
+def test_an_empty_output_may_be_given(library):
+    make, _ = LIBRARIES[library]
+    y = make(layer_result()[:0], "float32")
+    assert upsample(make(X[:0], "float32"), out=y) is y
+
+
+def test_an_inference_tensor_may_be_written():
+    with torch.inference_mode():
+        y = upsample(torch.tensor(X * 0))
+        assert y.is_inference()
+        assert_array_equal(upsample(X, out=y), layer_result())
+
+
+def test_a_result_can_grow():
+    y = upsample(torch.tensor(X))
+    torch.add(torch.ones(10**6), 1, out=y.resize_(0))
+    assert y.sum() == 2e6
+    y = upsample(paddle.to_tensor(X))
+    paddle.assign(paddle.ones([10**6]), y)
+    assert y.numpy().sum() == 1e6
+
+
+def test_a_result_can_grow_without_pytorchs_private_allocator():
+    run("""
+        import opsmith, torch
+        del torch._C._dynamo.guards._empty_strided_cpu
+        y = opsmith.conv2d_transpose(torch.tensor(X), W, strides=2)
+        assert (y.resize_(10**6)[:320].numpy() == layer_result().ravel()).all()
+    """)
+
+
+def test_a_result_is_on_the_cpu_whatever_the_default_device():
+    x = torch.tensor(X)
+    with torch.device("meta"):
+        y = upsample(x)
+    assert_array_equal(y, layer_result())
 
 
 COMPLEX = torch.ones(2, 2, dtype=torch.complex64)
