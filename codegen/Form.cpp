@@ -1,5 +1,6 @@
 // Edits of a form's axes that keep its meaning.
 #include "codegen/Form.h"
+#include "codegen/Assert.h"
 #include "codegen/Extents.h"
 
 using namespace mlir;
@@ -68,6 +69,7 @@ static void forEachDim(Form &form, Visit visit) {
 }
 
 void Form::insertAxis(int position, const Axis &axis) {
+  OPSMITH_ASSERT(0 <= position && position <= rank());
   axes.insert(axes.begin() + position, axis);
   forEachDim(*this, [&](Dim &dim) {
     dim.coefficients.insert(dim.coefficients.begin() + position, 0);
@@ -75,6 +77,7 @@ void Form::insertAxis(int position, const Axis &axis) {
 }
 
 void Form::shiftAxis(int axis, Index amount) {
+  OPSMITH_ASSERT(0 <= axis && axis < rank());
   forEachDim(*this,
              [&](Dim &dim) { dim.offset += amount * dim.coefficients[axis]; });
 }
@@ -88,6 +91,7 @@ void Form::fixAxis(int axis, Index value) {
 }
 
 void Form::narrowAxis(int axis, Index first, int64_t size) {
+  OPSMITH_ASSERT(size > 0 && first.constantOr(0) % size == 0);
   Index &extent = axes[axis].extent;
   bool isWhole = size == 1 || extent.constantOr(size - 1) % size == 0;
   extent = isWhole ? size : min(extent - first, size);
@@ -102,6 +106,8 @@ void Form::loopOverBlocks(IndexBuilder &builder, int axis) {
 }
 
 void Form::permuteAxes(ArrayRef<int> order) {
+  OPSMITH_ASSERT(
+      std::ranges::is_permutation(order, llvm::to_vector(llvm::seq(rank()))));
   auto permute = [&](auto &list) {
     auto old = list;
     for (auto [to, from] : llvm::enumerate(order))
@@ -146,6 +152,7 @@ static void cutOff(const Form &form, Access &access, int axis) {
 }
 
 void Form::splitAxis(int axis, int64_t size) {
+  OPSMITH_ASSERT(size > 0);
   Axis whole = axes[axis];
   if (whole.extent.constantOr(size - 1) % size != 0) {
     for (Access *access : accesses()) {
@@ -203,6 +210,7 @@ Dim Form::dim(ArrayRef<std::pair<int, int64_t>> terms) const {
 }
 
 std::pair<Index, Index> Form::range(const Dim &dim) const {
+  OPSMITH_ASSERT(dim.coefficients.size() == axes.size());
   Index below, above;
   for (int axis : dim.axes())
     (dim.coefficients[axis] < 0 ? below : above) +=

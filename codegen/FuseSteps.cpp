@@ -1,3 +1,4 @@
+#include "codegen/Assert.h"
 #include "codegen/Form.h"
 #include "codegen/Passes.h"
 
@@ -23,9 +24,10 @@ static void fuseSteps(func::FuncOp function, ops::InstanceOp instance) {
   Index nanoseconds;
   for (Operation *op : body) {
     if (auto temporary = dyn_cast<ops::TemporaryOp>(op)) {
+      Index elements = builder.index(temporary.getElements());
+      OPSMITH_ASSERT(elements.isConstant());
       temporary.replaceAllUsesWith(Value(ops::ScratchOp::create(
-          builder, temporary.getType(),
-          builder.index(temporary.getElements()).constant() + spareElements)));
+          builder, temporary.getType(), elements.constant() + spareElements)));
       temporary.erase();
     } else if (auto step = dyn_cast<ops::TasksOp>(op);
                step && !fillsPack(step)) {

@@ -1,5 +1,7 @@
 #include "codegen/Shuffle.h"
 
+#include "codegen/Assert.h"
+
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/IntEqClasses.h"
@@ -60,6 +62,7 @@ Value Network::gather(ArrayRef<Register> sources, int target) {
         mask[lane] = firstLane + places[element].lane;
   };
   SmallVector<int> used = sourcesOf(target);
+  OPSMITH_ASSERT(!used.empty());
   Value result = sources[used.front()].value;
   take(used.front(), 0);
   if (used.size() == 1 && llvm::any_of(llvm::seq(width), [&](int64_t lane) {

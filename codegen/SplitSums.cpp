@@ -1,3 +1,4 @@
+#include "codegen/Assert.h"
 #include "codegen/Form.h"
 #include "codegen/Passes.h"
 
@@ -45,6 +46,8 @@ static bool splitSums(IndexBuilder &builder, Form &parts) {
   SmallVector<StringAttr> spread = spreadSums(parts);
   if (spread.empty())
     return false;
+  OPSMITH_ASSERT(parts.combiner == ops::Combiner::Fma ||
+                 parts.combiner == ops::Combiner::Add);
 
   // The lanes are innermost, and the parts of other tasks outermost. The rest
   // lies as the output does.

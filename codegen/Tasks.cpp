@@ -1,4 +1,5 @@
 // The tasks, loops and buffers that passes put around forms.
+#include "codegen/Assert.h"
 #include "codegen/Form.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -20,6 +21,7 @@ MemRefType bufferOf(Type element) {
 }
 
 Index openLoop(IndexBuilder &builder, Index begin, Index end, int64_t step) {
+  OPSMITH_ASSERT(step > 0);
   Value lower = builder.value(begin), upper = builder.value(end);
   auto loop = scf::ForOp::create(builder, lower, upper, builder.value(step));
   builder.setInsertionPoint(loop.getBody()->getTerminator());
@@ -31,6 +33,7 @@ ops::TargetAttr targetOf(func::FuncOp function) {
 }
 
 Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds) {
+  OPSMITH_ASSERT(!isInsideTask(builder));
   auto step = ops::TasksOp::create(builder, builder.value(tasks), nanoseconds);
   Block *body = builder.createBlock(&step.getRegion(), {},
                                     builder.getIndexType(), builder.getLoc());
@@ -78,6 +81,7 @@ bool fillsPack(ops::TasksOp step) {
 }
 
 void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
+  OPSMITH_ASSERT(step != 0);
   if (std::exchange(dim.checksLow, false)) {
     if (step > 0)
       begin = max(begin, ceilDiv(0 - dim.offset, step));
@@ -132,11 +136,13 @@ void hoistCopyOf(IndexBuilder &builder, const Form &form,
       used.push_back(form.axes[axis].extent.variable());
   SmallVector<Value> values = ops::dynamicValues(used);
   auto tasks = builder.getBlock()->getParent()->getParentOfType<ops::TasksOp>();
+  OPSMITH_ASSERT(tasks);
   values.push_back(tasks.getBody()->getArgument(0));
   builder.hoistAbove(values);
 }
 
 Value sumOfElements(IndexBuilder &builder, Value buffer, int64_t count) {
+  OPSMITH_ASSERT(llvm::isPowerOf2_64(count));
   Type element = cast<MemRefType>(buffer.getType()).getElementType();
   Value sum = vector::LoadOp::create(builder, VectorType::get(count, element),
                                      buffer, builder.value(0));

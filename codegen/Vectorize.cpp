@@ -1,4 +1,5 @@
 #include "codegen/Activations.h"
+#include "codegen/Assert.h"
 #include "codegen/Passes.h"
 #include "codegen/SplitBorders.h"
 #include "codegen/TileAccess.h"
@@ -102,6 +103,7 @@ SumTile::SumTile(IndexBuilder &builder, const Form &form)
   llvm::sort(laneAxes, [&](int lhs, int rhs) {
     return form.axes[lhs].lane < form.axes[rhs].lane;
   });
+  OPSMITH_ASSERT(!form.pairs || form.axes.back().registers == 2);
   unrolled = pointsAlong(summedAxes);
   SmallVector<int> lanes = pointsAlong(laneAxes);
   for (int row : pointsAlong(rowAxes))
@@ -387,10 +389,23 @@ void SumTile::build() {
         .write(vectors, results, form.stream);
 }
 
+/// Whether the earlier passes have left one register tile, whose only loops are
+/// those of its sum.
+static bool isOneTile(const Form &form) {
+  return llvm::all_of(form.axes, [](const Axis &axis) {
+    return axis.extent.is(axis.registers) ||
+           (axis.summed && !axis.inRegisters());
+  });
+}
+
 namespace {
 struct Vectorize : impl::VectorizeBase<Vectorize> {
   void runOnOperation() override {
     rewriteForms(getOperation(), [](IndexBuilder &builder, Form &form) {
+      OPSMITH_ASSERT(form.width > 0 && isOneTile(form));
+      // Other passes obey these parts of a schedule, and then clear them.
+      OPSMITH_ASSERT(!form.packed && !form.usesToomCook() &&
+                     llvm::none_of(form.axes, std::mem_fn(&Axis::hasBlocks)));
       if (form.combiner)
         SumTile(builder, form).build();
       else

@@ -12,9 +12,11 @@
 #include "compiler/GpuCode.h"
 #include "compiler/ScheduleText.h"
 #include "compiler/schedule/SchedulePass.h"
+#include "runtime/Environment.h"
 #include "runtime/Error.h"
 
 #include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -112,6 +114,7 @@ public:
 private:
   void check(LogicalResult result, bool blamesSchedule = false) const;
   void checkWorkspace();
+  void verifyAfter(StringRef pass) const;
 
   ModuleOp module;
   const Target &target;
@@ -176,7 +179,16 @@ void Compilation::checkWorkspace() {
         *options.workspaceBytes >> 20, llvm::divideCeil(needed, 1 << 20)));
 }
 
+/// Users wait for a compile, so this is done only on request.
+void Compilation::verifyAfter(StringRef pass) const {
+  if ((options.afterPass || isVerifying()) && failed(verify(module)))
+    throw std::logic_error(
+        llvm::formatv("the compiler failed: the IR is not valid after {0}: {1}",
+                      pass, diagnostics));
+}
+
 bool Compilation::runThrough(std::string_view stage) {
+  verifyAfter("the front end");
   for (const Step &step :
        target.isGpu ? ArrayRef(gpuSteps) : ArrayRef(cpuSteps)) {
     PassManager manager(module.getContext(), ModuleOp::getOperationName(),
@@ -184,8 +196,9 @@ bool Compilation::runThrough(std::string_view stage) {
     std::unique_ptr<Pass> pass = step.create();
     StringRef name = pass->getArgument();
     manager.addPass(std::move(pass));
-    manager.enableVerifier(bool(options.afterPass));
+    manager.enableVerifier(false);
     check(manager.run(module), step.stage == "schedule");
+    verifyAfter(name);
     if (options.afterPass)
       options.afterPass(name, print(module));
     if (step.stage == "tiled")
@@ -201,6 +214,7 @@ void Compilation::convertToLlvm() {
   module.getContext()->getOrLoadDialect("llvm");
   check(codegen::convertToLlvmDialect(module));
   codegen::gpu::markKernels(module);
+  verifyAfter("the conversion to LLVM");
 }
 
 std::unique_ptr<llvm::Module>

@@ -98,4 +98,9 @@ bool isVerbose() {
   return verbose;
 }
 
+bool isVerifying() {
+  static const bool isSet = readFlag("OPSMITH_VERIFY");
+  return isSet;
+}
+
 } // namespace opsmith

@@ -30,4 +30,7 @@ bool isDeterministic();
 /// OPSMITH_VERBOSE.
 bool isVerbose();
 
+/// OPSMITH_VERIFY.
+bool isVerifying();
+
 } // namespace opsmith

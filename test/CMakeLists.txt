@@ -5,7 +5,7 @@ find_package(GTest REQUIRED)
 function(opsmith_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name}-test ${arg_SOURCES}
-                 ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/NoDiskCache.cpp)
+                 ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Environment.cpp)
   target_include_directories(${name}-test PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name}-test PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
   # Optimising the tests' own code takes far longer than it saves.

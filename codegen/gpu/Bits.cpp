@@ -1,16 +1,21 @@
 #include "codegen/gpu/Bits.h"
 
+#include "codegen/Assert.h"
+
 using namespace mlir;
 
 namespace opsmith::codegen::gpu {
 
 Bits bitsOf(const Form &form, function_ref<bool(int)> isChosen) {
   Bits bits;
-  for (int axis : llvm::reverse(llvm::seq(form.rank())))
-    if (isChosen(axis))
-      for (int64_t step = 1; step < form.axes[axis].extent.constant();
-           step *= 2)
-        bits.push_back({axis, step});
+  for (int axis : llvm::reverse(llvm::seq(form.rank()))) {
+    if (!isChosen(axis))
+      continue;
+    int64_t extent = form.axes[axis].extent.constantOr(-1);
+    OPSMITH_ASSERT(extent == 0 || llvm::isPowerOf2_64(extent));
+    for (int64_t step = 1; step < extent; step *= 2)
+      bits.push_back({axis, step});
+  }
   return bits;
 }
 

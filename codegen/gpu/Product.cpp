@@ -1,4 +1,5 @@
 // A box of a sum as a pipelined matrix product.
+#include "codegen/Assert.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/Lowerings.h"
 #include "codegen/gpu/OperandTile.h"
@@ -72,6 +73,7 @@ Product::Product(IndexBuilder &builder, const Form &form)
       lhs(block, form, core, form.ins[0], rows.registers, terms, warps),
       rhs(block, form, core, form.ins[1], columns.registers, terms, warps),
       stages(stagesOf(form)), stageBytes(lhs.bytes() + rhs.bytes()) {
+  OPSMITH_ASSERT(countOf(terms) % core.depth == 0);
   block.reserveShared(stages * stageBytes);
   for (const Axis &axis : form.axes)
     if (countsSteps(axis))

@@ -1,6 +1,7 @@
 // Sums in the registers of single threads.
 #include "codegen/gpu/Sums.h"
 
+#include "codegen/Assert.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/GlobalAccess.h"
 #include "codegen/gpu/Lowerings.h"
@@ -146,6 +147,7 @@ Value sumPlainly(ThreadBlock &block, const Form &form, ArrayRef<Index> point) {
 static Values addAcrossThreads(ThreadBlock &block, const Values &sums,
                                Index position, int64_t threads,
                                int64_t stride) {
+  OPSMITH_ASSERT(llvm::isPowerOf2_64(threads));
   Type type = sums.front().getType();
   int64_t bytes = type.getIntOrFloatBitWidth() / 8;
   block.reserveShared(int64_t(sums.size()) * block.threads * bytes);

@@ -1,5 +1,7 @@
 #include "codegen/gpu/TensorCore.h"
 
+#include "codegen/Assert.h"
+
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
@@ -95,6 +97,8 @@ void TensorCore::multiply(ThreadBlock &block, ArrayRef<Value> lhs,
                                            : NVVM::MMATypes::f64;
   size_t rhsCells = depth / cellDepth, lhsCells = rhsCells * rows / cellSide;
   size_t tileSums = 2 * rows / cellSide;
+  OPSMITH_ASSERT(sums.size() ==
+                 lhs.size() / lhsCells * (rhs.size() / rhsCells) * tileSums);
   Type sumType = sums.front().getType();
   Values zeros(tileSums, builder.constant(builder.getZeroAttr(sumType)));
   Parts left = prepare(builder, *this, lhs);
