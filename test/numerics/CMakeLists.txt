@@ -1,5 +1,5 @@
-# Apart from the tests, since only it needs MLIR's precompiled header.
-add_library(opsmith_test_schedules STATIC Schedules.cpp)
+# Apart from the tests, since only these need MLIR's precompiled header.
+add_library(opsmith_test_schedules STATIC EmulatedPairs.cpp Schedules.cpp)
 target_link_libraries(opsmith_test_schedules PUBLIC opsmith_tune)
 target_precompile_headers(opsmith_test_schedules REUSE_FROM opsmith_dialect)
 
@@ -12,7 +12,7 @@ target_compile_definitions(opsmith_test_trials INTERFACE
 target_compile_options(opsmith_test_trials PRIVATE -O0)
 
 opsmith_add_test(numerics
-  SOURCES CasesTest.cpp GpuTest.cpp PropertiesTest.cpp RandomTest.cpp
+  SOURCES CasesTest.cpp GpuTest.cpp PairsTest.cpp PropertiesTest.cpp RandomTest.cpp
           SchedulesTest.cpp SpecialValuesTest.cpp ToomCookTest.cpp
   LIBRARIES opsmith_test_trials opsmith_test_schedules -l:libgomp.so.1)
 target_sources(numerics-test PRIVATE shipped/Program.cpp shipped/ShippedTest.cpp)

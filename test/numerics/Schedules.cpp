@@ -48,6 +48,10 @@ static std::string editSchedules(const Spec &spec, const std::string &target,
   });
 }
 
+std::string usualSchedule(const Spec &spec, const std::string &target) {
+  return editSchedules(spec, target, [](Form &) {});
+}
+
 static void clearSchedule(Form &form) {
   int64_t width = form.width;
   form.unschedule();

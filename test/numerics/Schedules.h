@@ -5,7 +5,10 @@
 
 namespace opsmith::test {
 
-/// The cost model's choices, from the most promising.
+/// The cost model's first choice.
+std::string usualSchedule(const Spec &spec, const std::string &target);
+
+/// The cost model's choices for the sums on a CPU, from the most promising.
 std::vector<std::string> listCandidates(const Spec &spec,
                                         const std::string &target);
 
