@@ -24,6 +24,7 @@ add_library(opsmith_codegen STATIC
   SplitSums.cpp
   SpreadPrefetches.cpp
   Stage.cpp
+  SumLoops.cpp
   Tasks.cpp
   Tile.cpp
   TileAccess.cpp

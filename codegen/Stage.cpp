@@ -2,6 +2,7 @@
 #include "codegen/LocalCopy.h"
 #include "codegen/Passes.h"
 #include "codegen/Prefetch.h"
+#include "codegen/SumLoops.h"
 
 using namespace mlir;
 
@@ -60,8 +61,10 @@ static bool pack(IndexBuilder &builder, Form &form) {
   return form.build(builder);
 }
 
-/// Leaves the builder before the move that empties the copy.
-static void stageOutput(IndexBuilder &builder, Form &form, bool accumulates) {
+/// Leaves the builder before the move that empties the copy. Returns the count
+/// of its elements.
+static int64_t stageOutput(IndexBuilder &builder, Form &form,
+                           bool accumulates) {
   LocalCopy copy(form, form.outs.front(), LocalCopy::Layout::Window,
                  form.computeType());
   Value buffer = ops::ScratchOp::create(builder, bufferOf(form.computeType()),
@@ -74,6 +77,65 @@ static void stageOutput(IndexBuilder &builder, Form &form, bool accumulates) {
     form.init = form.outs.front();
   form.epilogue.clear();
   form.stream = false;
+  return copy.elements();
+}
+
+/// Builds a form over the first `elements` of whole buffers. It adds `from` to
+/// `to`, or fills `to` with zeros if there is no `from`.
+static Operation *addOrClear(IndexBuilder &builder, const Form &sum,
+                             int64_t elements, Value to, Value from = {}) {
+  Form flat{.axes = {{.name = builder.getStringAttr("element"),
+                      .extent = elements,
+                      .registers = sum.width,
+                      .lane = from ? 0 : -1}},
+            .width = sum.width};
+  auto accessTo = [&](Value buffer) {
+    Access access{buffer, sum.computeType(), 0, {flat.dim({{0, 1}})}};
+    access.dims.front().size = elements;
+    return access;
+  };
+  flat.outs = {accessTo(to)};
+  if (from) {
+    flat.combiner = ops::Combiner::Add;
+    flat.ins = {accessTo(from)};
+    flat.init = accessTo(to);
+  }
+  return flat.build(builder);
+}
+
+/// Opens the loops over the blocks of a sum, which add to a copy of its output
+/// with so many `elements`. If the blocks are too many for one running sum,
+/// that copy is emptied into a second one at intervals.
+static void loopOverSum(IndexBuilder &builder, Form &form, int64_t elements) {
+  Index mostBlocks = 1;
+  for (const Axis &axis : form.axes)
+    if (axis.hasBlocks())
+      mostBlocks *= ops::ceilDiv(axis.extent.upperBound(), axis.block);
+  Value running = form.outs.front().buffer, total;
+  if (mostBlocks.constant() > mostAddedParts) {
+    total = ops::ScratchOp::create(builder, running.getType(), elements);
+    addOrClear(builder, form, elements, total);
+    builder.setInsertionPoint(
+        addOrClear(builder, form, elements, running, total));
+  }
+
+  Index number;
+  for (int axis : llvm::seq(form.rank())) {
+    Axis whole = form.axes[axis];
+    form.loopOverBlocks(builder, axis);
+    if (total && whole.hasBlocks())
+      number = number * ceilDiv(whole.extent, whole.block) +
+               floorDiv(builder.index(builder.getBlock()->getArgument(0)),
+                        whole.block);
+  }
+  if (!total)
+    return;
+  // This loop has one step in the last block of each interval, and else none.
+  OpBuilder::InsertionGuard guard(builder);
+  Index place = number - floorDiv(number, mostAddedParts) * mostAddedParts;
+  openLoop(builder, mostAddedParts - 1 - place, 1);
+  addOrClear(builder, form, elements, total, running);
+  addOrClear(builder, form, elements, running);
 }
 
 static bool stage(IndexBuilder &builder, Form &form) {
@@ -86,10 +148,8 @@ static bool stage(IndexBuilder &builder, Form &form) {
   bool stagesOutput = accumulates || form.outs.front().staged;
   if (prefetches && !form.stream)
     prefetcher.add(form, form.outs.front(), /*nextStep=*/!stagesOutput);
-  if (stagesOutput)
-    stageOutput(builder, form, accumulates);
-  for (int axis : llvm::seq(form.rank()))
-    form.loopOverBlocks(builder, axis);
+  loopOverSum(builder, form,
+              stagesOutput ? stageOutput(builder, form, accumulates) : 0);
   for (Access &input : form.ins) {
     OpBuilder::InsertionGuard guard(builder);
     hoistCopyOf(builder, form, input);

@@ -2,6 +2,7 @@
 #include "codegen/Assert.h"
 #include "codegen/Passes.h"
 #include "codegen/SplitBorders.h"
+#include "codegen/SumLoops.h"
 #include "codegen/TileAccess.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -324,31 +325,37 @@ void SumTile::addLoops(Form rest, MutableArrayRef<Value> sums) {
         narrowToChecks(dim, 1, begin, end);
         isGate = true;
       }
-  int axis = int(llvm::find_if_not(rest.axes, std::mem_fn(&Axis::inRegisters)) -
-                 rest.axes.begin());
-  if (!isGate && axis == rest.rank())
+  SmallVector<int> loops;
+  for (int axis : llvm::seq(rest.rank()))
+    if (!rest.axes[axis].inRegisters())
+      loops.push_back(axis);
+  if (!isGate && loops.empty())
     return addStep(rest, sums);
-  if (!isGate) {
-    end = rest.axes[axis].extent;
-    for (Access &in : rest.ins)
-      for (Dim &dim : in.dims)
-        if (dim.isChecked() && ArrayRef<int>(dim.axes()) == ArrayRef(axis))
-          narrowToChecks(dim, dim.coefficients[axis], begin, end);
-  }
-
   for (Value &sum : sums)
     sum = sum ? sum : identity();
-  Value lower = builder.value(begin), upper = builder.value(end);
-  auto loop = scf::ForOp::create(builder, lower, upper, builder.value(1),
-                                 ValueRange(sums));
-  builder.setInsertionPointToEnd(loop.getBody());
-  if (!isGate)
-    rest.fixAxis(axis, builder.index(loop.getInductionVar()));
-  llvm::copy(loop.getRegionIterArgs(), sums.begin());
-  addLoops(std::move(rest), sums);
-  scf::YieldOp::create(builder, ValueRange(sums));
-  builder.setInsertionPointAfter(loop);
-  llvm::copy(loop.getResults(), sums.begin());
+  auto addRest = [&](Index step, SmallVector<Value> carried) {
+    if (!isGate)
+      rest.fixAxis(loops.front(), step);
+    addLoops(rest, carried);
+    return carried;
+  };
+  if (isGate) {
+    llvm::copy(buildLoop(builder, begin, end, 1, sums, addRest), sums.begin());
+    return;
+  }
+
+  int axis = loops.front();
+  SumLoop loop{.begin = 0,
+               .end = rest.axes[axis].extent,
+               .steps = mostSteps(rest, axis),
+               .innerSteps = mostSteps(rest, ArrayRef(loops).drop_front()),
+               .additions = std::ssize(unrolled) * (form.pairs ? 2 : 1),
+               .sums = sums.size()};
+  for (Access &in : rest.ins)
+    for (Dim &dim : in.dims)
+      if (dim.isChecked() && ArrayRef<int>(dim.axes()) == ArrayRef(axis))
+        narrowToChecks(dim, dim.coefficients[axis], loop.begin, loop.end);
+  llvm::copy(buildSumLoop(builder, form, loop, sums, addRest), sums.begin());
 }
 
 SmallVector<Value> SumTile::readInit() {

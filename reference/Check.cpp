@@ -110,7 +110,7 @@ static Verdict compareNumbers(const Spec &spec, const Views &inputs,
     summary += concat("; ", firstMiss);
   if (misses > 1)
     summary += concat(", and ", misses - 1, " more miss their own bounds");
-  return {label, misses == 0 && error <= bound, error, bound, summary};
+  return {label, misses == 0 && error <= bound, error, bound, summary, misses};
 }
 
 static Integers shapeOf(const Sums &sums) { return sums.exact.shape; }

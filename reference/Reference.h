@@ -23,6 +23,8 @@ struct Verdict {
   double error = 0, bound = 0;
   /// One line for the user: the error, its bound and any wrong element.
   std::string summary;
+  /// How many elements of a sum miss their own bounds.
+  int64_t misses = 0;
 };
 
 /// Compares each of `outputs` with what the reference makes from `inputs`:

@@ -18,10 +18,10 @@ static void forEachMeeting(const Window &window, const Integers &narrowShape,
                            const Integers &wideShape, const Visit &visit) {
   auto pixels = std::span(narrowShape).first(narrowShape.size() - 1);
   int64_t pixelCount = countElements(pixels);
+  Integers position(pixels.size());
   for (int64_t tap = 0; tap < countElements(window.taps); ++tap) {
     Integers tapPosition = positionOf(tap, window.taps);
     for (int64_t pixel = 0; pixel < pixelCount; ++pixel) {
-      Integers position = positionOf(pixel, pixels);
       int64_t widePixel = position[0];
       bool isInside = true;
       for (size_t axis = 0; isInside && axis < window.taps.size(); ++axis) {
@@ -33,6 +33,9 @@ static void forEachMeeting(const Window &window, const Integers &narrowShape,
       }
       if (isInside)
         visit(pixel, tap, widePixel);
+      for (size_t axis = pixels.size();
+           axis-- > 0 && ++position[axis] == pixels[axis];)
+        position[axis] = 0;
     }
   }
 }

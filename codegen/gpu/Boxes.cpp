@@ -123,7 +123,10 @@ static void skipEmptySteps(Form &form, int axis) {
       if (dim.isChecked() && ArrayRef<int>(dim.axes()) == ArrayRef(axis))
         narrowToChecks(dim, dim.coefficients[axis], begin, end);
   form.shiftAxis(axis, begin);
-  form.axes[axis].extent = max(end - begin, 0);
+  // The minimum changes nothing, but keeps the upper bound evident.
+  Index &extent = form.axes[axis].extent;
+  if (!begin.is(0) || end != extent)
+    extent = min(max(end - begin, 0), extent);
 }
 
 static bool tile(IndexBuilder &builder, Form &form) {

@@ -1,5 +1,6 @@
 // A box of a sum as a pipelined matrix product.
 #include "codegen/Assert.h"
+#include "codegen/SumLoops.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/Lowerings.h"
 #include "codegen/gpu/OperandTile.h"
@@ -56,6 +57,8 @@ private:
   /// Shared memory holds the tiles of this many steps.
   int stages;
   int64_t stageBytes;
+  /// The axes that count steps.
+  SmallVector<int> stepAxes;
   Index steps = 1;
 };
 
@@ -75,9 +78,11 @@ Product::Product(IndexBuilder &builder, const Form &form)
       stages(stagesOf(form)), stageBytes(lhs.bytes() + rhs.bytes()) {
   OPSMITH_ASSERT(countOf(terms) % core.depth == 0);
   block.reserveShared(stages * stageBytes);
-  for (const Axis &axis : form.axes)
-    if (countsSteps(axis))
-      steps *= axis.extent;
+  for (int axis : llvm::seq(form.rank()))
+    if (countsSteps(form.axes[axis])) {
+      stepAxes.push_back(axis);
+      steps *= form.axes[axis].extent;
+    }
 }
 
 Value Product::equals(Index left, Index right) {
@@ -100,9 +105,7 @@ Index Product::nextStage(Index start) {
 /// Counts like an odometer, which spares the divisions.
 Indices Product::nextStep(Indices step) {
   Value carries = block.always;
-  for (int axis : llvm::reverse(llvm::seq(form.rank()))) {
-    if (!countsSteps(form.axes[axis]))
-      continue;
+  for (int axis : llvm::reverse(stepAxes)) {
     Index next = select(carries, step[axis] + 1, step[axis]);
     carries = equals(next, form.axes[axis].extent);
     step[axis] = select(carries, 0, next);
@@ -126,15 +129,13 @@ Values Product::multiplyAll(const Values &zeros) {
   // Loops carry the step that is fetched next.
   auto takeStep = [&](Values &carried) {
     Indices step(form.rank());
-    for (int axis : llvm::reverse(llvm::seq(form.rank())))
-      if (countsSteps(form.axes[axis]))
-        step[axis] = builder.index(carried.pop_back_val());
+    for (int axis : llvm::reverse(stepAxes))
+      step[axis] = builder.index(carried.pop_back_val());
     return step;
   };
   auto withStep = [&](Values carried, ArrayRef<Index> step) {
-    for (auto [axis, coordinate] : llvm::zip(form.axes, step))
-      if (countsSteps(axis))
-        carried.push_back(builder.value(coordinate));
+    for (int axis : stepAxes)
+      carried.push_back(builder.value(step[axis]));
     return carried;
   };
   Values filled =
@@ -149,7 +150,7 @@ Values Product::multiplyAll(const Values &zeros) {
   Values first = zeros;
   first.push_back(builder.value((stages - 1) * stageBytes));
   first.append(filled);
-  Values last = block.loop(0, steps, 1, first, [&](Index number, Values sums) {
+  auto multiplyStep = [&](Index number, Values sums) {
     Indices step = takeStep(sums);
     Index free = builder.index(sums.pop_back_val()), full = nextStage(free);
     block.awaitCopies(stages - 2);
@@ -163,7 +164,16 @@ Values Product::multiplyAll(const Values &zeros) {
     });
     sums.push_back(builder.value(full));
     return withStep(sums, nextStep(step));
-  });
+  };
+  // A tensor core may truncate each term that it adds to a running sum. With
+  // split operands, it adds each of its slices up from zero.
+  SumLoop loop{.begin = 0,
+               .end = steps,
+               .steps = mostSteps(form, stepAxes),
+               .innerSteps = 1,
+               .additions = countOf(terms) / (core.splits ? core.depth : 1),
+               .sums = zeros.size()};
+  Values last = buildSumLoop(builder, form, loop, first, multiplyStep);
   last.truncate(zeros.size());
   return last;
 }

@@ -2,6 +2,7 @@
 #include "codegen/gpu/Sums.h"
 
 #include "codegen/Assert.h"
+#include "codegen/SumLoops.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/GlobalAccess.h"
 #include "codegen/gpu/Lowerings.h"
@@ -109,12 +110,17 @@ Values ThreadSums::addTerms(ArrayRef<Index> origin, Values sums) {
 Values ThreadSums::addLoops(ArrayRef<int> loops, Indices &origin, Values sums) {
   if (loops.empty())
     return addTerms(origin, std::move(sums));
-  return block.loop(0, form.axes[loops.front()].extent, 1, sums,
-                    [&](Index step, Values carried) {
-                      origin[loops.front()] = step;
-                      return addLoops(loops.drop_front(), origin,
-                                      std::move(carried));
-                    });
+  SumLoop loop{.begin = 0,
+               .end = form.axes[loops.front()].extent,
+               .steps = mostSteps(form, loops.front()),
+               .innerSteps = mostSteps(form, loops.drop_front()),
+               .additions = int64_t(points.size() / count),
+               .sums = sums.size()};
+  return buildSumLoop(
+      builder, form, loop, sums, [&](Index step, Values carried) {
+        origin[loops.front()] = step;
+        return addLoops(loops.drop_front(), origin, std::move(carried));
+      });
 }
 
 Values ThreadSums::build(Indices origin,

@@ -1,5 +1,6 @@
 #include "codegen/gpu/ThreadBlock.h"
 
+#include "codegen/SumLoops.h"
 #include "codegen/gpu/Boxes.h"
 #include "runtime/GpuKernel.h"
 
@@ -72,15 +73,7 @@ void ThreadBlock::when(Value condition, function_ref<void()> build) {
 Values ThreadBlock::loop(Index begin, Index end, int64_t stride,
                          ValueRange carried,
                          function_ref<Values(Index, Values)> build) {
-  Value lower = builder.value(begin), upper = builder.value(end);
-  auto loop =
-      scf::ForOp::create(builder, lower, upper, builder.value(stride), carried,
-                         [](OpBuilder &, Location, Value, ValueRange) {});
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToEnd(loop.getBody());
-  scf::YieldOp::create(builder, build(builder.index(loop.getInductionVar()),
-                                      Values(loop.getRegionIterArgs())));
-  return loop.getResults();
+  return buildLoop(builder, begin, end, stride, carried, build);
 }
 
 void ThreadBlock::share(Index begin, Index end,

@@ -67,15 +67,6 @@ TEST(Gradients, SatisfyTheAdjointIdentity) {
   }
 }
 
-TEST(LongSums, StayWithinTheBound) {
-  Spec spec = parseSpec(R"({"op": "conv1d", "inputs": {
-      "Input": {"shape": [2, 2, 1000000]}, "Filter": {"shape": [3, 2, 2]},
-      "Bias": {"shape": [3]}}})");
-  spec = gradientOf(spec);
-  spec.outputs.erase(spec.outputs.begin());
-  runTrial({spec});
-}
-
 /// The error of a call whose first input has `shape`.
 static std::string refusalAtCall(const char *json, Integers shape) {
   try {

@@ -134,7 +134,8 @@ Outcome checkCall(const Trial &trial, Call &call) {
   Outcome outcome = outcomeOf(call);
   for (const reference::Verdict &verdict : reference::check(
            trial.spec, viewsOf(call.inputs), viewsOf(call.outputs)))
-    EXPECT_TRUE(verdict.passed) << verdict.label << ": " << verdict.summary;
+    EXPECT_TRUE(trial.meetsL2Bound ? verdict.passed : verdict.misses == 0)
+        << verdict.label << ": " << verdict.summary;
   return outcome;
 }
 

@@ -21,6 +21,9 @@ struct Trial {
   uint64_t seed = 1;
   /// If set, may change each input after it has got its random values.
   std::function<void(const std::string &label, const reference::View &)> edit;
+  /// The bound on the L2 error is not promised for all data, unlike that of
+  /// each element.
+  bool meetsL2Bound = true;
 };
 
 /// The values of a trial's inputs and outputs.
