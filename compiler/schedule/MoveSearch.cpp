@@ -24,9 +24,21 @@ enum class Ending : uint8_t {
 };
 } // namespace
 
+/// Whether even the nearest elements of an operand are an open stride apart, so
+/// that they are loaded or stored one by one.
+static bool movesSingly(const Problem &problem, const Operand &operand) {
+  const codegen::Access &access = &operand == &problem.out()
+                                      ? problem.form.outs.front()
+                                      : problem.form.ins.front();
+  return !operand.fastest.empty() &&
+         !access.strideAlong(operand.fastest.front());
+}
+
 /// Grows the tile until its rows in the operand's memory fill vectors.
 static void coverVectors(const Problem &problem, const Operand &operand,
                          int64_t width, Ending ending, Sizes &tile) {
+  if (movesSingly(problem, operand))
+    return;
   // The elements that the tile has in a row, and how far that row reaches.
   int64_t length = 1, reach = 1;
   for (int axis : operand.fastest) {
@@ -100,7 +112,14 @@ static std::pair<int64_t, Sizes> chooseRegisterTile(const Problem &problem) {
   std::pair<int64_t, Sizes> best(1, Sizes(problem.rank(), 1));
   double least = INFINITY;
   constexpr std::array endings = {Ending::Exact, Ending::Short, Ending::Whole};
-  for (int64_t width = problem.width;
+  // Filling more lanes than this one by one is slower, and gives code that LLVM
+  // takes up to a minute over.
+  constexpr int64_t mostSingleLanes = 8;
+  int64_t widest = problem.width;
+  if (movesSingly(problem, problem.operands.front()) ||
+      movesSingly(problem, problem.out()))
+    widest = std::min(widest, mostSingleLanes);
+  for (int64_t width = widest;
        width > 1 && (width >= problem.width / 2 || std::isinf(least));
        width /= 2)
     for (Ending reading : endings)
