@@ -14,7 +14,8 @@ endforeach()
 # A call's overhead counts, so this is not optimised for size.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   core/Allocate.cpp core/ArrayKernel.cpp core/Arrays.cpp core/Dispatcher.cpp
-  core/Module.cpp core/Shutdown.cpp core/Slots.cpp core/Tune.cpp)
+  core/Fingerprint.cpp core/Module.cpp core/Shutdown.cpp core/Slots.cpp
+  core/Snapshot.cpp core/Tune.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE opsmith)
 # See core/Shutdown.h.

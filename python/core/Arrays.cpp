@@ -26,7 +26,7 @@ struct Library {
   mutable std::unordered_map<std::string_view, nb::object> dtypes;
 };
 
-static const Exchange *findExchange(nb::handle type) {
+const Exchange *findExchange(nb::handle type) {
   nb::object capsule = nb::getattr(type, Exchange::attribute, nb::none());
   if (!PyCapsule_IsValid(capsule.ptr(), Exchange::capsuleName))
     return nullptr;

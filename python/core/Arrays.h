@@ -1,6 +1,8 @@
 // Python's arrays as DLTensors, and back.
 #pragma once
 
+#include "python/core/Exchange.h"
+
 #include <opsmith/opsmith.hpp>
 
 #include <nanobind/nanobind.h>
@@ -23,6 +25,9 @@ auto withoutGil(Function function) {
   nb::gil_scoped_release release;
   return function();
 }
+
+/// Returns the table of C functions that an array type offers, or null.
+const Exchange *findExchange(nb::handle type);
 
 /// How the arrays of one Python type are read and made.
 struct Library;

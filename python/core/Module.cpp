@@ -1,6 +1,7 @@
 // The module `opsmith._core`. Its types are in _core.pyi.
 #include "python/core/Dispatcher.h"
 #include "python/core/Shutdown.h"
+#include "python/core/Snapshot.h"
 #include "python/core/Tune.h"
 
 #include <nanobind/stl/map.h>
@@ -199,6 +200,7 @@ NB_MODULE(_core, module) {
   guardAgainstShutdown();
   defineError(module);
   defineKernel(module);
+  Snapshot::define(module);
   nb::class_<Dispatcher>(module, "Dispatcher")
       .def(nb::init<std::vector<std::string>, nb::callable>())
       .def("call", &Dispatcher::call, nb::arg(), nb::arg(), nb::arg().none());

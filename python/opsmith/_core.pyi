@@ -26,6 +26,15 @@ class Dispatcher:
         self, inputs: tuple[Any, ...], settings: tuple[Any, ...], out: Any, /
     ) -> Any: ...
 
+class Snapshot:
+    def __init__(
+        self,
+        dicts: Sequence[dict[Any, Any]],
+        tensors: Sequence[tuple[Any, Callable[[Any], int] | None]],
+        /,
+    ) -> None: ...
+    def is_current(self, reads_all: bool, /) -> bool: ...
+
 def compile(
     json: bytes, target: str | None, quick: bool, any_shape: bool, /
 ) -> Kernel: ...

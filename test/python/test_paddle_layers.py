@@ -111,7 +111,8 @@ def test_the_functions_have_the_stock_signatures(stock_calls):
     shared = [name for name in ours.functional.__all__ if hasattr(F, name)]
     assert len(shared) == 9
     for name in shared:
-        assert defaults(getattr(ours, name)) == defaults(getattr(F, name))
+        added = [("math", "default")] if "conv" in name else []
+        assert defaults(getattr(ours, name)) == defaults(getattr(F, name)) + added
     w = paddle.randn([4, 1, 3, 3])
     options = {
         "stride": 2,
@@ -225,7 +226,39 @@ def test_weight_norms_train_and_freeze(norm):
 
 class Causal(nn.Conv2D):
     def forward(self, x):
-        return super().forward(x)[..., :-1]
+        return super().forward(self._prepare(x))
+
+    def _prepare(self, x):
+        return F.pad(x, [1, 0, 0, 0])
+
+
+class Cropped(nn.Conv2DTranspose):
+    def forward(self, x):
+        return super().forward(x)[..., 1:]
+
+
+class Repadded(nn.Conv2D):
+    def __init__(self, *args):
+        super().__init__(*args)
+        self._padding = [1, 0, 0, 0]
+
+    def forward(self, x):
+        return super().forward(F.pad(x, self._padding))
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+@pytest.mark.parametrize("kind", [Causal, Cropped, Repadded])
+def test_a_subclass_keeps_its_own_code_and_runs_our_kernel(kind, freeze, stock_calls):
+    stock, model = twins(nn.Sequential(kind(4, 3, 2), nn.Tanh()), freeze=freeze)
+    assert report(model)[0][1:3] == (kind.__name__, "swapped")
+    expected = with_gradients(stock, X)
+    stock_calls.clear()
+    for clone in model, copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
+        assert_same(clone(X), expected[0])
+    if not freeze:
+        assert_same(with_gradients(model, X), expected)
+    assert stock_calls == []
+    assert_same(paddle.jit.to_static(model, full_graph=True)(X), expected[0])
 
 
 class Custom(nn.Layer):
@@ -233,25 +266,19 @@ class Custom(nn.Layer):
 
     def __init__(self, body):
         super().__init__()
-        self.conv, self.norm, self.relu = conv(), nn.BatchNorm2D(4), nn.ReLU()
+        self.conv, self.body = conv(), body
         self.block = nn.Sequential(conv(), nn.BatchNorm(4, act="relu"))
-        self.body = body
 
-    def forward(self, x, flag=False):
-        return self.body(self, x, flag)
+    def forward(self, x):
+        return self.body(self, x)
 
 
-def plain(m, x, flag):
-    return m.block(m.relu(m.norm(m.conv(x))))
+def plain(m, x):
+    return m.block(m.conv(x))
 
 
 def frozen(body):
     return twins(Custom(body), freeze=True, example_inputs=(X,))
-
-
-def test_a_subclass_that_overrides_forward_is_skipped():
-    (entry,) = report(optimize(Causal(1, 1, 1)))
-    assert entry[1:4] == ("Causal", "skipped", "it overrides forward")
 
 
 @pytest.mark.parametrize(
@@ -262,14 +289,21 @@ def test_a_subclass_that_overrides_forward_is_skipped():
         lambda: nn.GELU(True),
         *(
             lambda act=act: nn.BatchNorm(4, act=act)
-            for act in ours._steps._NORM_ACTIVATIONS
+            for act in ours._followers._NORM_ACTIVATIONS
         ),
     ],
 )
-def test_each_step_is_folded(make):
+def test_each_activation_and_norm_is_folded_and_has_the_stock_gradient(make):
     stock, model = twins(nn.Sequential(conv(), make()), freeze=True)
     assert_same(model(X), stock(X))
     assert len(report(model)[0].folded) == 1
+
+    follower, found = make(), []
+    norms = [] if isinstance(follower, nn.BatchNorm) else [nn.BatchNorm2D(4)]
+    for model in twins(nn.Sequential(conv(), *norms, follower), freeze=True):
+        model[0].weight.trainable = model[0].bias.trainable = False
+        found.append(with_gradients(model, X / 5))
+    assert_same(found[1], found[0])
 
 
 @pytest.mark.parametrize(
@@ -306,7 +340,7 @@ def test_a_frozen_model_loads_copies_converts_and_restores(stock_calls):
 
 
 def test_a_frozen_layer_keeps_few_kernels_for_many_output_sizes(monkeypatch):
-    monkeypatch.setattr(opsmith._layers.kernels, "MAX_PACKED_SHAPES", 2)
+    monkeypatch.setattr(opsmith._layers.packs, "MAX_PACKED_KERNELS", 2)
     stock, layer = twins(nn.Conv2DTranspose(4, 1, 2, 2), freeze=True)
     for size in [8, 10], [8, 11], [9, 10]:
         assert_same(layer(X, size), stock(X, size))
@@ -321,91 +355,132 @@ def test_astype_packs_again():
     assert_same(models[1](X), models[0](X))
 
 
-@pytest.mark.parametrize(
-    ("body", "folded"),
-    [
-        (plain, ("norm (BatchNorm2D)", "relu (ReLU)")),
-        (lambda m, x, _: m.block[1](m.conv(x)), ("block.1 (BatchNorm)",)),
-        (lambda m, x, _: m.relu(y := m.conv(x)) / y.shape[1], ("relu (ReLU)",)),
-    ],
-)
-def test_example_inputs_show_what_to_fold(body, folded, stock_calls):
-    stock, model = frozen(body)
+def test_example_inputs_compile_the_kernels(stock_calls):
+    stock, model = frozen(plain)
     expected = stock(X)
     stock_calls.clear()
     with no_compiles():
         assert_same(model(X), expected)
-    assert (stock_calls, report(model)[0].folded) == ([], folded)
+    assert stock_calls == []
 
 
-SECOND_READERS = {
-    "after": lambda m, x, _: m.norm(y := m.conv(x)) + y,
-    "after the norm": lambda m, x, _: m.relu(y := m.norm(m.conv(x))) * F.tanh(y),
-    "compared": lambda m, x, _: m.norm(y := m.conv(x)) + (y == 0).astype("float32"),
-    "equal": lambda m, x, _: m.norm(y := m.conv(x)) + np.ndim(x == y),
-    "unequal": lambda m, x, _: m.norm(y := m.conv(x)) + np.ndim(x != y),
-    "returned": lambda m, x, _: (y := m.conv(x), m.norm(y)),
-    "its type": lambda m, x, _: m.norm(y := m.conv(x)) + isinstance(y, paddle.Tensor),
-    "numpy": lambda m, x, _: m.norm(y := m.conv(x)) + np.asarray(y).ndim,
-    "overwritten": lambda m, x, _: m.norm(y := m.conv(x.scale_(2))) + y,
-    "branch": lambda m, x, flag: (m.block if flag else m.norm)(m.conv(x)),
-    "function": lambda m, x, flag: (F.tanh if flag else m.norm)(m.conv(x)),
-    "early return": lambda m, x, flag: m.conv(x) if flag else m.norm(m.conv(x)),
-}
+def test_forward_runs_once_on_a_branch_that_the_example_did_not_take():
+    class Streaming(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.conv, self.relu = nn.Conv1D(1, 1, 2, bias_attr=False), nn.ReLU()
+            self.conv.weight.set_value(paddle.ones([1, 1, 2]))
+            self.last = paddle.zeros([1, 1, 1])
+
+        def forward(self, x, is_raw=False):
+            y = self.conv(paddle.concat([self.last, x], -1))
+            self.last = x[..., -1:]
+            return y * 1 if is_raw else self.relu(y)
+
+    equal, model = paddle.Tensor.__eq__, Streaming().eval()
+    optimize(model, freeze=True, example_inputs=paddle.zeros([1, 1, 2]))
+    assert model(paddle.to_tensor([[[1.0, 2.0]]]), True).tolist() == [[[1, 3]]]
+    assert paddle.Tensor.__eq__ is equal
 
 
-@pytest.mark.parametrize("name", SECOND_READERS)
-def test_every_other_reader_gets_the_true_value(name):
-    stock, model = frozen(SECOND_READERS[name])
-    for flag in False, True, False:
-        assert_same(model(X.clone(), flag), stock(X.clone(), flag))
+def wide_block():
+    """Its weight is so large that only a sample of it is read at each call."""
+    return nn.Sequential(nn.Conv2D(4, 256, 3), nn.BatchNorm2D(256), nn.LeakyReLU(0.5))
 
 
-def test_another_branch_starts_again_once_with_the_same_random_numbers():
-    runs = []
-
-    def noisy(m, x, flag):
-        runs.append(m)
-        y = m.conv(x + paddle.rand(x.shape))
-        return m.relu(z := m.norm(y)) + (y + z if flag else 0)
-
-    stock, model = frozen(noisy)
-    paddle.seed(1)
-    expected = stock(X, True), paddle.rand([3])
-    for count in 2, 1:
-        runs.clear()
-        paddle.seed(1)
-        assert_same((model(X, True), paddle.rand([3])), expected)
-        assert len(runs) == count
-
-
-def test_a_call_that_has_modified_an_argument_does_not_start_again():
-    def overwrites(m, inputs, flag):
-        y = m.conv(inputs["x"][0].scale_(2))
-        return m.norm(y) + y if flag else m.norm(y)
-
-    def fresh():
-        return {"x": [X.clone()]}
-
-    stock, model = twins(Custom(overwrites), freeze=True, example_inputs=(fresh(),))
-    with pytest.raises(RuntimeError, match="modified an argument in place"):
-        model(x=(inputs := fresh()), flag=True)
-    assert_same(inputs["x"], [X * 2])
-    assert_same(model(fresh(), True), stock(fresh(), True))
-
-
-def test_an_error_elsewhere_cuts_nothing():
-    _, model = frozen(lambda m, x, flag: [plain(m, x, flag)][flag])
-    with pytest.raises(IndexError):
-        model(X, True)
+def assert_follows(models, change):
+    """Makes a change to both models, which must alter their results alike."""
+    stock, model = models
+    with paddle.no_grad():
+        before = model(X)
+        for each in models:
+            change(each)
+        assert not paddle.allclose(stock(X), before, 1e-3, 1e-3)
+        assert_same(model(X), stock(X))
     assert len(report(model)[0].folded) == 2
 
 
-@pytest.mark.parametrize("name", ["conv", "norm", "relu"])
-def test_a_later_hook_sees_and_changes_the_true_values(name):
+WRITES = {
+    "set_value": lambda t: t.set_value(t * 2),
+    "set_value from NumPy": lambda t: t.set_value(t.numpy() + 1),
+    "copy_": lambda t: t.copy_(t * 3, True),
+    "scale_": lambda t: t.scale_(2),
+    "assign": lambda t: paddle.assign(t + 1, t),
+    "one element": lambda t: t.__setitem__((77, 2, 1, 1)[: t.ndim], 9),
+    "data =": lambda t: setattr(t, "data", t * 2),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_a_frozen_model_sees_a_write_to_any_tensor(write):
+    models = twins(wide_block(), freeze=True)
+    for name in models[0].state_dict():
+        assert_follows(models, lambda m, name=name: WRITES[write](m.state_dict()[name]))
+
+
+def test_a_frozen_model_sees_new_settings_and_a_load_of_one_new_weight():
+    models = twins(wide_block(), freeze=True)
+    assert_follows(models, lambda m: setattr(m[1], "_epsilon", 0.5))
+    assert_follows(models, lambda m: setattr(m[2], "_negative_slope", 0.1))
+    state = {name: t.numpy() for name, t in models[0].state_dict().items()}
+    for position in 3, 77, 200:
+        state["0.weight"][position, 2, 1, 1] += 5
+        assert_follows(models, lambda m: m.set_state_dict(state))
+
+
+def test_a_frozen_weight_norm_follows_its_sources_and_can_be_removed():
+    stock, model = models = wide_block().eval(), wide_block().eval()
+    for each in models:
+        nn.utils.weight_norm(each[0])
+    optimize(model, freeze=True).set_state_dict(stock.state_dict())
+    assert_follows(models, lambda m: m[0].weight_g.set_value(m[0].weight_g * 2))
+    packs = model[0]._opsmith_frozen.packs
+    assert_same(model[0](X), stock[0](X))
+    assert model[0]._opsmith_frozen.packs is packs
+    for each in models:
+        nn.utils.remove_weight_norm(each[0])
+    assert_same(model(X), stock(X))
+    assert_follows(models, lambda m: m[0].weight.scale_(2))
+
+
+@pytest.mark.parametrize("wanted", ["x", "weight bias", "x weight bias"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: [nn.BatchNorm2D(4), nn.Tanh()],
+        lambda: [nn.BatchNorm(4, act="relu", use_global_stats=True)],
+    ],
+)
+def test_the_input_and_a_folded_norm_get_the_stock_gradients(make, wanted):
+    results = []
+    for model in twins(nn.Sequential(conv(), *make(), conv()), freeze=True):
+        tensors = {"x": X.detach(), "weight": model[1].weight, "bias": model[1].bias}
+        seen = []
+        for name, tensor in tensors.items():
+            tensor.stop_gradient = name not in wanted
+            if name in wanted:
+                tensor.register_hook(lambda grad, seen=seen: seen.append(grad.shape))
+        model(tensors["x"]).square().mean().backward()
+        results.append([tensors[name].grad for name in wanted.split()])
+        assert len(seen) == len(wanted.split())
+    assert_same(results[1], results[0])
+
+
+def test_a_folded_norms_weight_gets_its_gradient_alone_and_channels_last():
+    last = {"data_format": "NHWC"}
+    layers = nn.Conv2D(5, 3, 1, **last), nn.BatchNorm2D(3, **last)
+    stock, model = twins(nn.Sequential(*layers), freeze=True)
+    model[1].bias.stop_gradient = True
+    for each in stock, model:
+        each(X).square().mean().backward()
+    assert_same(model[1].weight.grad, stock[1].weight.grad)
+
+
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_later_hook_sees_and_changes_the_true_values(position):
     models = frozen(plain)
     for model in models:
-        getattr(model, name).register_forward_post_hook(lambda _, args, y: y * args[0])
+        model.block[position].register_forward_post_hook(lambda _, args, y: y * args[0])
     assert_same(models[1](X), models[0](X))
 
 
@@ -432,6 +507,127 @@ def test_pad_constant_like_has_a_gradient():
     padded = ours.pad_constant_like(paddle.empty([2, 3], "int8"), y, 1)
     assert padded.tolist() == [[5, 6, 1], [1, 1, 1]]
     assert paddle.grad(padded.square().sum(), y)[0].tolist() == [[10, 12]]
+
+
+FLOATS = "float16", "bfloat16", "float32", "float64", "float8_e4m3fn", "float8_e5m2"
+
+
+@pytest.mark.parametrize(
+    "dtype", [*FLOATS, "complex64", "complex128", "uint8", "int32", "int64", "bool"]
+)
+def test_pad_constant_like_has_a_gradient_in_every_dtype(dtype):
+    y = paddle.ones([1, 2]).astype(dtype)
+    y.stop_gradient = False
+    dy = paddle.to_tensor([[1.0, 0, 3], [4, 5, 6]]).astype(dtype)
+    ours.pad_constant_like(dy, y).backward(dy)
+    assert y.grad.dtype == y.dtype
+    assert y.grad.astype("float32").tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_layer_has_the_stock_gradients_in_float64(name, stock_calls):
+    make, shape = LAYERS[name]
+    stock, layer = (model.to(dtype="float64") for model in twins(make()))
+    x = paddle.randn(shape, "float64")
+    _, actual = with_gradients(layer, x)
+    assert stock_calls == []
+    for found, expected in zip(actual, with_gradients(stock, x)[1], strict=True):
+        assert found.dtype == paddle.float64
+        np.testing.assert_allclose(found.numpy(), expected.numpy(), 1e-12, 1e-12)
+
+
+def test_unpooling_a_folded_norm_and_the_second_order_work_in_float64():
+    x = X.astype("float64")
+    pooled, indices = F.max_pool2d(x[..., :4], 2, return_mask=True)
+    results = []
+    for unpool, layer, block in zip(
+        twins(nn.MaxUnPool2D(2)),
+        twins(conv()),
+        twins(nn.Sequential(conv(), nn.BatchNorm2D(4)), freeze=True),
+        strict=True,
+    ):
+        x.stop_gradient = False
+        y = layer.to(dtype="float64")(x).square().mean()
+        (slope,) = paddle.grad(y, x, create_graph=True)
+        z = block.to(dtype="float64")(x).square().mean()
+        results.append(
+            (
+                with_gradients(unpool, pooled, indices),
+                paddle.grad(slope.square().sum(), layer.weight),
+                paddle.grad(z, [x, block[1].weight, block[1].bias]),
+            )
+        )
+    assert_same(results[1], results[0])
+
+
+def outcome_of(function, *args, **kwargs):
+    try:
+        return function(*args, **kwargs).shape
+    except (TypeError, ValueError, RuntimeError, AssertionError, OSError) as error:
+        return type(error)
+
+
+ODD_ONES = [
+    *(True, 1.0, np.int64(1), np.float32(1), [1.0, 1.0], [1, 1.0], [True, True]),
+    *([np.int64(1)] * 2, [[0, 0], [0, 0], [1.0, 1.0], [1, 1]], False, 0.0),
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        *(
+            (kind, name)
+            for kind in ("conv1d", "conv2d", "conv1d_transpose", "conv2d_transpose")
+            for name in ("stride", "padding", "dilation", "groups")
+        ),
+        ("conv1d_transpose", "output_padding"),
+        ("conv2d_transpose", "output_padding"),
+        ("conv2d_transpose", "output_size"),
+        *(("max_unpool2d", name) for name in ("kernel_size", "stride", "padding")),
+    ],
+)
+def test_an_argument_that_only_equals_an_integer_is_as_in_stock(kind, name):
+    x = paddle.ones([1] * (3 if "1d" in kind else 4))
+    tensors, options = (x, x), {}
+    if name == "output_padding":
+        options = {"stride": 2}
+    elif "unpool" in kind:
+        tensors = x, paddle.zeros(x.shape, "int32")
+        options = {"kernel_size": 3}
+    # A zero in any other place ends the process, inside Paddle.
+    for value in 1, [1, 1], *(v for v in ODD_ONES if v or "padding" in name):
+        given = options | {name: value}
+        actual = outcome_of(getattr(ours, kind), *tensors, **given)
+        assert actual == outcome_of(getattr(F, kind), *tensors, **given), value
+
+
+@pytest.mark.parametrize("math", ["default", "direct", "tf32"])
+def test_math_reaches_the_kernels_of_every_pass(math, monkeypatch):
+    seen, find_ops = set(), ours._calls.find_ops
+
+    def note(*args):
+        ops = find_ops(*args)
+        seen.update(op.spec["options"]["math"] for op in ops)
+        return ops
+
+    monkeypatch.setattr(ours._calls, "find_ops", note)
+    made = ours.Conv2D(4, 4, 3, math=math)
+    for layer in made, optimize(copy.deepcopy(made)), optimize(conv(), math=math):
+        with_gradients(layer, X)
+    optimize(conv().eval(), freeze=True, math=math)(X)
+    ours.conv2d_transpose(X, made.weight, math=math)
+    assert seen == {math}
+
+
+def test_an_unknown_math_is_refused():
+    for attempt in (
+        lambda: optimize(conv(), math="fast"),
+        lambda: ours.Conv1D(1, 1, 1, math="fast"),
+        lambda: ours.conv2d(X, X, math="fast"),
+    ):
+        with pytest.raises(opsmith.Error, match=r"math is 'fast', .*direct"):
+            attempt()
 
 
 @pytest.mark.parametrize("full_graph", [False, True])

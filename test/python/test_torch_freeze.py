@@ -1,17 +1,17 @@
 """Frozen PyTorch models: what is folded, and that folding changes no result."""
 
 import copy
+import gc
 import pickle
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 import torch
-from support import no_compiles
+from support import no_compiles, run
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
-from torch.utils.dlpack import to_dlpack
 from torch_support import assert_same, on_kernels, ops_run_by, twins
 
 import opsmith
@@ -36,15 +36,14 @@ class Custom(nn.Module):
 
     def __init__(self, body):
         super().__init__()
-        self.conv, self.norm, self.relu = block()
-        self.other_norm, self.block, self.body = nn.BatchNorm1d(4), block()[:2], body
+        self.conv, self.block, self.body = conv(), block(), body
 
-    def forward(self, x, flag=False):
-        return self.body(self, x, flag)
+    def forward(self, x):
+        return self.body(self, x)
 
 
-def plain(m, x, flag):
-    return m.relu(m.norm(m.conv(x)))
+def plain(m, x):
+    return m.block(m.conv(x))
 
 
 def frozen(body):
@@ -66,14 +65,17 @@ def frozen(body):
     ],
     ids=str,
 )
-def test_each_activation_is_folded_in_a_sequential_and_outside(activation):
+def test_each_activation_is_folded_and_has_the_stock_gradient(activation):
     _, ops = ops_run_by(activation, X)
     ops -= {"empty", "empty_like", "empty_strided", "to", "_to_copy", "copy_"}
-    for stock, model in (
-        twins(nn.Sequential(conv(), activation), freeze=True),
-        frozen(lambda m, x, _: activation(m.conv(x))),
-    ):
-        assert_same(on_kernels(model, X, also_without=ops), stock(X))
+    stock, model = twins(nn.Sequential(conv(), activation), freeze=True)
+    assert_same(on_kernels(model, X, also_without=ops), stock(X))
+
+    found = []
+    for model in twins(nn.Sequential(*block()[:2], activation), freeze=True):
+        x = X.clone().requires_grad_()
+        found.append(gradients(model, x, model(x)))
+    assert_same(found[1], found[0])
 
 
 @pytest.mark.parametrize("affine", [False, True])
@@ -118,205 +120,57 @@ def test_shared_modules_in_a_sequential():
     assert_same(on_kernels(model, X), stock(X))
 
 
-def in_place(m, x, flag):
-    y = m.norm(m.conv(x))
-    F.leaky_relu(y, 0.3, inplace=True)
-    return m.block(y)
+def test_example_inputs_compile_the_kernels():
+    stock, model = frozen(plain)
+    for mode in torch.enable_grad, torch.no_grad, torch.inference_mode:
+        with no_compiles(), mode():
+            actual = on_kernels(model, X.clone(), also_without=FOLDED)
+        assert_same(actual, stock(X))
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        plain,
-        in_place,
-        lambda m, x, _: F.leaky_relu(m.block(x), negative_slope=0.3),
-        lambda m, x, _: plain(m, plain(m, x, _), _),
-        lambda m, x, _: (y := m.conv(x)).relu() / y.shape[1],
-    ],
-)
-def test_example_inputs_show_what_to_fold(body):
-    stock, model = frozen(body)
-    with no_compiles():
-        actual = on_kernels(model, X, also_without=FOLDED)
-    assert type(actual) is torch.Tensor
-    assert_same(actual, stock(X))
-    with torch.inference_mode():
-        assert_same(on_kernels(model, X.clone(), also_without=FOLDED), stock(X))
+def test_a_models_own_forward_runs_once_and_sees_plain_tensors():
+    seen = []
 
+    def peeks(m, x):
+        seen.append(y := m.conv(x))
+        return F.relu(m.block[1](y))
 
-def keeps_a_feature(m, x, flag):
-    y = m.conv(x)
-    m.feature = y if flag else None
-    return m.norm(y)
-
-
-SECOND_READERS = {
-    "before": lambda m, x, _: (y := m.conv(x)).cos() + m.norm(y),
-    "after": lambda m, x, _: m.norm(y := m.conv(x)) + y,
-    "after the norm": lambda m, x, _: F.relu(y := m.norm(m.conv(x))) - y,
-    "in a list": lambda m, x, _: torch.cat([y := m.conv(x), m.norm(y)]),
-    "twice": lambda m, x, _: F.relu(y := m.conv(x)).mul_(2) + F.relu(y),
-    "a view": lambda m, x, _: ((y := m.conv(x))[0], y.relu_()),
-    "returned": lambda m, x, _: (y := m.conv(x), m.norm(y)),
-    "other norm": lambda m, x, _: m.norm(m.conv(x)) + m.other_norm(m.conv(x)),
-    "shared norm": lambda m, x, _: m.norm(m.conv(x)) + m.norm(x),
-    "branch": lambda m, x, flag: (m.other_norm if flag else m.norm)(m.conv(x)),
-    "slope": lambda m, x, flag: F.leaky_relu(m.conv(x), 0.1 + flag),
-    "early return": lambda m, x, flag: m.conv(x) if flag else m.norm(m.conv(x)),
-    "a layer": lambda m, x, flag: (m.block if flag else m.norm)(m.conv(x)),
-    "numpy": lambda m, x, f: (m.norm(y := m.conv(x)), f and y.detach().numpy()),
-    "reshaped": lambda m, x, _: F.relu(y := m.conv(x)).unsqueeze_(0) * y.ndim,
-    "other weights": lambda m, x, flag: (m.other_norm if flag else m.norm)(
-        torch.func.functional_call(m.conv, {"bias": torch.ones(4)}, x)
-    ),
-    "a transform": lambda m, x, _: (
-        F.relu(y := m.norm(m.conv(x))) + torch.func.grad(lambda z: (z * y).sum())(x)
-    ),
-    "a kernel": lambda m, x, _: (
-        F.relu(y := m.conv(x)) + opsmith.transpose(y, axis=[0, 1, 2])
-    ),
-    "device": lambda m, x, _: F.relu(y := m.conv(x)) + torch.ones(1, device=y.device),
-    "batched": lambda m, x, _: F.relu(y := m.conv(x)) + torch.vmap(lambda r: y + r)(y),
-}
-
-
-@pytest.mark.parametrize("name", SECOND_READERS)
-def test_every_other_reader_gets_the_true_value(name):
-    stock, model = frozen(SECOND_READERS[name])
-    with torch.no_grad():
-        for flag in False, True, True, False:
-            assert_same(model(X, flag), stock(X, flag))
-
-
-def test_a_value_that_leaves_the_model_is_a_plain_tensor():
-    stock, model = frozen(keeps_a_feature)
-    assert report(model)[0].folded == ("norm (BatchNorm1d)",)
-    assert_same(model(X, True), stock(X, True))
-    assert type(model.feature) is torch.Tensor
-    assert_same(model.feature, stock.feature)
-    assert "other code reads" in report(model)[0].reason
-
-
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-@pytest.mark.parametrize(
-    "alias", [lambda x: x, lambda x: x.data, torch.Tensor.numpy, np.from_dlpack]
-)
-def test_no_write_spoils_the_true_value(alias, mode):
-    def overwrites(m, x, flag):
-        x = x.clone()
-        view = alias(x)
-        result = m.relu(y := m.conv(x))
-        view[:] = result[:] = 0
-        return y + result if flag else result
-
-    stock, model = frozen(overwrites)
-    assert report(model)[0].folded == ("relu",)
-    with mode():
-        assert_same(model(X, True), stock(X, True))
-
-
-def assign_data(y, target):
-    target.data = y
-    return target + 1
-
-
-NATIVE_READERS = {
-    "data": lambda y: assign_data(y, torch.empty(0)),
-    "capsule": lambda y: torch.from_dlpack(to_dlpack(y)),
-}
-
-
-@pytest.mark.parametrize(
-    ("name", "mode"),
-    [
-        ("data", torch.enable_grad),
-        ("data", torch.inference_mode),
-        ("capsule", torch.no_grad),
-    ],
-)
-def test_a_native_reader_on_another_branch_raises_once(name, mode):
-    read = NATIVE_READERS[name]
-    stock, model = frozen(lambda m, x, flag: (read if flag else m.norm)(m.conv(x)))
-    with mode():
-        with pytest.raises(RuntimeError, match=r"set_data|data pointer"):
-            model(X, True)
-        assert_same(model(X, True), stock(X, True))
+    stock, model = frozen(peeks)
+    assert_same(model(X), stock(X))
+    assert [type(y) for y in seen] == [torch.Tensor] * 3
     assert report(model)[0].folded == ()
 
 
-@pytest.mark.parametrize("name", NATIVE_READERS)
-def test_a_native_reader_in_the_example_never_raises(name):
-    def reads_twice(m, x, flag):
-        x = m.norm(y := m.conv(x)) + NATIVE_READERS[name](y)
-        x = m.block(x).relu()
-        return m.other_norm(y := m.last(x)) + NATIVE_READERS[name](y)
+def test_a_new_size_does_not_wait_for_llvm():
+    script = """
+        import opsmith, torch
+        from opsmith.torch import optimize
 
-    model = Custom(reads_twice)
-    model.last = conv()
-    stock, model = twins(model, freeze=True, example_inputs=X)
-    assert [len(entry.folded) for entry in report(model)] == [0, 2, 0]
-    with no_compiles(), torch.no_grad():
-        assert_same(model(X), stock(X))
-
-
-def test_a_reader_that_leaves_no_trace_is_cut_by_the_example():
-    def drops(m, x, flag):
-        held = [m.conv(x)]
-        return m.norm(held[0]) + torch.from_dlpack(to_dlpack(held.pop()))
-
-    stock, model = frozen(drops)
-    with torch.no_grad():
-        assert_same(model(X), stock(X))
+        counts = []
+        for channels, is_deterministic in (2, False), (3, True):
+            torch.use_deterministic_algorithms(is_deterministic)
+            layer = optimize(torch.nn.Conv1d(channels, 2, 3).eval(), freeze=True)
+            for length in range(3, 9):
+                layer(torch.ones(1, channels, length))
+            counts.append(opsmith.cache_info()["quick_compiles"])
+        print(json.dumps(counts))
+    """
+    # Three lengths get kernels of their own, and the rest share one, unless each must.
+    assert run(script, OPSMITH_CACHE_DIR="") == [3 + 1, 4 + 6]
 
 
-def test_an_error_elsewhere_cuts_nothing():
-    _, model = frozen(lambda m, x, flag: plain(m, x, flag).view(7 if flag else -1))
-    with pytest.raises(RuntimeError, match="invalid for input"):
-        model(X, True)
-    assert len(report(model)[0].folded) == 2
-
-
-@pytest.mark.parametrize(
-    ("body", "stride", "folded"),
-    [
-        (plain, 3, ("norm (BatchNorm1d)", "relu")),
-        (lambda m, x, _: m.norm(m.conv(x)), 3, ("norm (BatchNorm1d)",)),
-        (lambda m, x, _: m.relu(m.conv(x)), 1, ("relu",)),
-        (lambda m, x, _: m.relu(m.conv(x)), 3, ()),
-    ],
-)
-def test_only_a_lone_activation_is_skipped_for_the_copy(body, stride, folded):
-    model = Custom(body)
-    model.conv.stride = (stride,)
-    stock, model = twins(model, freeze=True, example_inputs=X)
-    actual, ops = ops_run_by(model, X)
-    assert_same(actual, stock(X))
-    assert report(model)[0].folded == folded
-    assert bool(ops & set(FOLDED)) == (not folded)
-
-
-def test_a_sequential_folds_when_called_alone_and_after_a_cut():
-    stock, model = frozen(
-        lambda m, x, flag: m.block[0](x) if flag else m.block(x).relu()
-    )
-    for _ in range(2):
-        assert_same(on_kernels(model.block, X, also_without=FOLDED), stock.block(X))
-        assert_same(model(X, True), stock(X, True))
-    assert report(model)[1].folded == ("block.1 (BatchNorm1d)",)
-
-
-def test_a_traced_model_folds_copies_and_restores():
+def test_a_traced_model_copies_and_restores():
     stock = torch.fx.symbolic_trace(block()).eval()
     model = optimize(copy.deepcopy(stock), freeze=True, example_inputs=X)
     model.recompile()
     for clone in model, copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
-        assert_same(on_kernels(clone, X, also_without=FOLDED), stock(X))
+        assert_same(on_kernels(clone, X), stock(X))
     assert type(restore(model)).__bases__ == type(stock).__bases__
 
 
-@pytest.mark.parametrize("name", ["conv", "norm", "relu", "block.0", "block.1"])
+@pytest.mark.parametrize("name", ["conv", "block.0", "block.1", "block.2"])
 def test_a_later_hook_sees_and_changes_the_true_values(name):
-    models = frozen(lambda m, x, flag: m.block(plain(m, x, flag)))
+    models = frozen(plain)
     for model in models:
         module = model.get_submodule(name)
         module.register_forward_pre_hook(lambda _, args: args[0] - 1)
@@ -324,22 +178,8 @@ def test_a_later_hook_sees_and_changes_the_true_values(name):
     assert_same(models[1](X), models[0](X))
 
 
-@pytest.mark.parametrize("part", ["", "conv", "norm", "block"])
-def test_loading_and_converting_pack_again(part):
-    stock, model = frozen(lambda m, x, flag: m.block(plain(m, x, flag)))
-    assert_same(model.state_dict(), stock.state_dict())
-    state = stock.get_submodule(part).state_dict()
-    for tensor in state.values():
-        tensor.add_(1)
-    model.get_submodule(part).load_state_dict(state)
-    assert_same(on_kernels(model, X, also_without=FOLDED), stock(X))
-    if not part:
-        actual = on_kernels(model.double(), X.double(), also_without=FOLDED)
-        assert_same(actual, stock.double()(X.double()))
-
-
-def test_a_weight_that_is_assigned_for_each_call_is_not_packed():
-    def assigns(m, x, flag):
+def test_a_weight_that_is_assigned_for_each_call_is_read_and_gets_its_gradient():
+    def assigns(m, x):
         m.conv.weight = x.mean() * torch.ones(4, 4, 3)
         return m.conv(x)
 
@@ -347,7 +187,10 @@ def test_a_weight_that_is_assigned_for_each_call_is_not_packed():
     del model.conv.weight
     stock, model = twins(model, freeze=True)
     for x in X + 1, X + 2:
-        assert_same(on_kernels(model, x), stock(x))
+        x.requires_grad_()
+        actual, expected = on_kernels(model, x), stock(x)
+        assert_same(actual, expected)
+        assert_same(*(torch.autograd.grad(y.sum(), x) for y in (actual, expected)))
 
 
 def test_a_changed_call_is_not_skipped():
@@ -383,7 +226,7 @@ def test_a_model_whose_class_has_rules_of_its_own_freezes():
 
 def test_a_frozen_model_refuses_to_train_until_restored():
     stock, model = frozen(plain)
-    for module in model, model.conv, model.norm:
+    for module in model, model.conv, model.block[1]:
         with pytest.raises(RuntimeError, match="frozen"):
             module.train()
     assert not any(module.training for module in model.eval().modules())
@@ -397,17 +240,96 @@ def test_a_frozen_model_refuses_to_train_until_restored():
     assert torch.equal(model.train()(X), stock.train()(X))
 
 
-def checkpointed(m, x, flag):
-    return m.norm(checkpoint(m.conv, x, use_reentrant=True))
+def gradients(model, x, y):
+    """Returns those of all but a convolution's parameters, where they are asked for."""
+    norms = [
+        m for m in model.modules() if isinstance(m, nn.modules.batchnorm._NormBase)
+    ]
+    tensors = x, *(weight for norm in norms for weight in norm.parameters())
+    wanted = [tensor for tensor in tensors if tensor.requires_grad]
+    return torch.autograd.grad(y.square().mean(), wanted, create_graph=True)
 
 
-@pytest.mark.filterwarnings("ignore:None of the inputs")
-@pytest.mark.parametrize("body", [plain, checkpointed])
-def test_gradients_reach_the_input_of_a_frozen_model(body):
-    inputs = [X.clone().requires_grad_() for _ in range(2)]
-    for model, x in zip(frozen(body), inputs, strict=True):
-        (model(x) + x).sum().backward()
-    assert_same(inputs[1].grad, inputs[0].grad)
+@pytest.mark.parametrize("wanted", ["x", "weight", "bias", "x weight bias"])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_the_input_and_a_folded_norm_get_the_stock_gradients(wanted, layout):
+    norm = nn.BatchNorm2d(4)
+    first = nn.Conv2d(4, 4, 2, padding=1, padding_mode="reflect"), norm, nn.SiLU(True)
+    second = nn.ConvTranspose2d(4, 4, 2, 2, bias=False), norm
+    layers = *first, *second, nn.Conv2d(4, 2, 1), nn.Tanh()
+    models = twins(nn.Sequential(*layers), freeze=True)
+    x = (X.view(2, 4, 5, 1) * torch.rand(3)).contiguous(memory_format=layout)
+    x.requires_grad_("x" in wanted)
+    results = []
+    for model in models:
+        for name, weight in model[1].named_parameters():
+            weight.requires_grad_(name in wanted)
+        found = gradients(model, x, model(x).mul(2))
+        results.append((found, gradients(model, x, found[0])))
+    assert_same(results[1], results[0])
+    if wanted != "x":
+        on_kernels(models[1], x, also_without=FOLDED)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float64])
+def test_a_folded_norm_has_its_gradient_in_other_dtypes(dtype):
+    x, found = X.to(dtype) / 9, []
+    for model in twins(block().to(dtype), freeze=True):
+        y = model(x)
+        found.append(gradients(model, x, y))
+    tolerance = 10 * torch.finfo(dtype).eps
+    torch.testing.assert_close(found[1], found[0], rtol=tolerance, atol=tolerance)
+
+
+def test_a_folded_norm_trains_as_in_stock_and_a_convolution_does_not():
+    models, seen = twins(block(), freeze=True), []
+    models[0][0].requires_grad_(False)
+    models[1][1].weight.register_hook(seen.append)
+    for model in models:
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for _ in range(3):
+            optimizer.zero_grad()
+            model[:2](X).add_(X).square().mean().backward()
+            optimizer.step()
+    assert_same(models[1].state_dict(), models[0].state_dict())
+    assert len(seen) == 3
+
+
+def test_a_backward_hook_on_a_folded_module_runs():
+    seen = []
+    for model in twins(nn.Sequential(*block()[:2], nn.ReLU()), freeze=True):
+        model[2].register_full_backward_hook(lambda _, dx, dy: seen.append(dx))
+        model(X).square().sum().backward()
+    assert_same(seen[1], seen[0])
+
+
+def test_a_folded_norm_gets_the_gradient_of_the_weights_that_it_ran_with():
+    results = []
+    for model in twins(block(), freeze=True):
+        weight = torch.full([4], 3.0, requires_grad=True)
+        y = torch.func.functional_call(model, {"1.weight": weight}, X)
+        results.append(torch.autograd.grad(y.square().mean(), weight))
+    assert_same(results[1], results[0])
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_a_checkpointed_frozen_model_has_the_stock_gradients(use_reentrant):
+    results = []
+    for model in frozen(plain):
+        x = X.clone().requires_grad_()
+        checkpoint(model, x, use_reentrant=use_reentrant).sum().backward()
+        results.append((x.grad, model.block[1].weight.grad))
+    assert_same(results[1], results[0])
+
+
+def test_a_frozen_model_is_freed():
+    model = optimize(block().eval(), freeze=True)
+    model[1].owner = [model]
+    model(X)
+    layer = weakref.ref(model[0])
+    del model
+    gc.collect()
+    assert layer() is None
 
 
 def test_a_frozen_model_copies_and_pickles():
@@ -422,10 +344,10 @@ def test_a_frozen_model_copies_and_pickles():
 def test_threads_share_a_few_kernels_for_changing_lengths():
     stock, model = frozen(plain)
     inputs = [torch.randn(2, 4, length) for length in range(1, 60)]
-    before = opsmith.cache_info()["compiles"]
+    before = opsmith.cache_info()["quick_compiles"]
     with ThreadPoolExecutor(4) as pool:
         actual = list(pool.map(model, inputs))
-    assert opsmith.cache_info()["compiles"] < before + 20
+    assert opsmith.cache_info()["quick_compiles"] < before + 40
     assert_same(actual, list(map(stock, inputs)))
 
 
@@ -437,6 +359,6 @@ def test_the_example_run_changes_nothing():
     assert_same(
         (model.state_dict(), torch.get_rng_state(), x), (state, random_state, X)
     )
-    nested = Custom(lambda m, x, _: m.conv(x["a"][0].zero_()))
+    nested = Custom(lambda m, x: m.conv(x["a"][0].zero_()))
     optimize(nested, example_inputs=({"a": [x]},))
     assert_same(x, X)

@@ -1,6 +1,7 @@
 """The layers and functions of opsmith.torch against PyTorch's own, in eager mode."""
 
 import copy
+import inspect
 import pickle
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch_support import assert_same, on_kernels, twins
 
 import opsmith
 import opsmith.torch as ours
-from opsmith.torch import _rules, optimize, report, restore
+from opsmith.torch import _kernels, _rules, optimize, report, restore
 
 pytestmark = pytest.mark.usefixtures("any_size")
 
@@ -215,24 +216,183 @@ class Causal(nn.Conv1d):
         return super().forward(F.pad(x, (1, 0)))
 
 
-def test_subclasses_are_swapped_unless_they_override_forward():
-    members = Initialised(1, 1, 2), Causal(1, 1, 2), nn.LazyConv1d(1, 2)
+class PadsItself(nn.Conv1d):
+    def forward(self, x):
+        return self._conv_forward(self._prepare(x), self.weight, self.bias)
+
+    def _prepare(self, x):
+        return F.pad(x, (0, 2), "replicate")
+
+
+class Standardised(nn.Conv1d):
+    def _conv_forward(self, x, weight, bias):
+        return super()._conv_forward(x, weight - weight.mean(), None) + bias[:, None]
+
+
+class Masked(nn.Conv1d):
+    def forward(self, x):
+        self.weight.data[..., -1] = 0
+        return nn.Conv1d.forward(self, x)
+
+
+class Cropped(nn.ConvTranspose1d):
+    def forward(self, x):
+        return super().forward(x)[..., 1:]
+
+
+class Grandchild(Causal):
+    def __call__(self, x):
+        return super().__call__(x) - 1
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+@pytest.mark.parametrize(
+    "kind", [Initialised, Causal, PadsItself, Standardised, Masked, Cropped, Grandchild]
+)
+def test_a_subclass_keeps_its_own_code_and_runs_our_kernel(kind, freeze):
+    stock, model = twins(nn.Sequential(kind(2, 3, 2), nn.ReLU()), freeze=freeze)
+    assert report(model)[0][1:3] == (kind.__name__, "swapped")
+    x = torch.randn(1, 2, 6)
+    for clone in model, copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
+        assert isinstance(clone[0], kind)
+        assert_same(on_kernels(clone, x), stock(x))
+    if not freeze:
+        assert_same(on_kernels(with_gradients, model, x), with_gradients(stock, x))
+    torch.compiler.reset()
+    compiled = torch.compile(model, backend="eager", fullgraph=kind is not Masked)
+    compiled(x)
+    assert_same(on_kernels(compiled, x), stock(x))
+    assert type(restore(model)[0]) is kind
+
+
+def test_a_frozen_subclass_that_keeps_a_state_packs_once():
+    class Streaming(nn.Conv1d):
+        def forward(self, x):
+            joined, self.last = torch.cat([self.last, x], -1), x[..., -1:]
+            return super().forward(joined)
+
+    layer = Streaming(1, 1, 2, bias=False).eval()
+    layer.register_buffer("last", torch.zeros(1, 1, 1))
+    nn.init.ones_(layer.weight)
+    packs = optimize(layer, freeze=True)._opsmith_frozen.packs
+    x = torch.tensor([[[1.0, 2.0]]])
+    assert [layer(x).flatten().tolist() for _ in range(2)] == [[1, 3], [3, 3]]
+    assert layer._opsmith_frozen.packs is packs
+    assert len(packs.kernels) == 1
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_method_that_is_replaced_on_the_layer_itself_is_called(freeze):
+    models = twins(nn.Sequential(nn.Conv1d(1, 1, 2), nn.ReLU()), freeze=freeze)
+    for model in models:
+        model[0]._conv_forward = lambda x, weight, bias: x * weight.sum()
+    assert_same(*(model(torch.tensor([[[-1.0, 2.0]]])) for model in models))
+
+
+def test_the_report_says_which_layers_have_no_kernel():
+    class Functional(nn.Conv1d):
+        def forward(self, x):
+            return F.conv1d(x, self.weight)
+
+    class Indirect(nn.Conv1d):
+        def forward(self, x):
+            return self.convolve(x)
+
+        def convolve(self, x):
+            return super().forward(x)
+
+    members = Functional(1, 1, 2), Indirect(1, 1, 2), nn.LazyConv1d(1, 2)
     model = optimize(nn.Sequential(*members, ours.Conv1d(1, 1, 2)))
-    assert [entry[:4] for entry in report(model)] == [
-        ("0", "Initialised", "swapped", "it has a kernel"),
-        ("1", "Causal", "skipped", "it overrides forward"),
-        ("2", "LazyConv1d", "skipped", "it is lazy, and has not run yet"),
-        ("3", "Conv1d", "swapped", "it has a kernel"),
+    assert "2      LazyConv1d  skipped  it is lazy" in str(report(model))
+    model(torch.ones(1, 1, 6))
+    assert [entry.status for entry in report(model)] == [
+        *("stock", "swapped", "skipped", "swapped")
     ]
-    assert "1      Causal       skipped  it overrides forward" in str(report(model))
-    x = torch.randn(1, 1, 6)
-    expected = model(x)
-    for clone in copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
-        assert isinstance(clone[0], Initialised)
-        assert_same(on_kernels(clone[0], x), model[0](x))
-        kinds = [type(layer) for layer in restore(clone)]
-        assert kinds == [Initialised, Causal, nn.Conv1d, ours.Conv1d]
-        assert_same(clone(x), expected)
+    assert "has not called the stock forward" in report(model)[0].reason
+    kinds = [type(layer) for layer in restore(model)]
+    assert kinds == [Functional, Indirect, nn.Conv1d, ours.Conv1d]
+
+
+def outcome_of(function, *args, **kwargs):
+    try:
+        return function(*args, **kwargs).shape
+    except (TypeError, ValueError, RuntimeError) as error:
+        return type(error)
+
+
+ODD_ONES = True, 1.0, (True, True), (1.0, 1.0), [1.0, 1.0], (1, 1.0), np.float32(1)
+
+
+@pytest.mark.parametrize("name", ["stride", "padding", "dilation", "groups"])
+def test_an_argument_that_only_equals_an_integer_is_as_in_stock(name):
+    x, w = torch.ones(1, 1, 4, 4), torch.ones(1, 1, 2, 2)
+    layers = nn.Conv2d(1, 1, 2).eval(), nn.ConvTranspose2d(1, 1, 2).eval()
+    pairs = [
+        twins(layer, freeze=freeze) for layer in layers for freeze in (False, True)
+    ]
+    for value in 1, (1, 1), *ODD_ONES:
+        for kind in "conv2d", "conv_transpose2d":
+            actual = outcome_of(getattr(ours, kind), x, w, **{name: value})
+            assert actual == outcome_of(getattr(F, kind), x, w, **{name: value})
+        for stock, layer in pairs:
+            # As a layer's constructor does, this repeats a lone size for each axis.
+            setting = value if name == "groups" else nn.modules.utils._pair(value)
+            setattr(stock, name, setting)
+            setattr(layer, name, setting)
+            assert outcome_of(layer, x) == outcome_of(stock, x)
+
+
+@pytest.fixture
+def maths(monkeypatch):
+    """Collects the `math` of each convolution's kernel that is asked for."""
+    seen, op_for = set(), _kernels.op_for
+
+    def note(*args):
+        op = op_for(*args)
+        seen.add(op.spec["options"]["math"])
+        return op
+
+    monkeypatch.setattr(_kernels, "op_for", note)
+    return seen
+
+
+@pytest.mark.parametrize("math", ["default", "direct", "tf32"])
+def test_math_reaches_the_kernels_of_every_pass(math, maths):
+    stock, x = small(), small_input()
+    made = ours.ConvTranspose2d(3, 2, 2, 2, math=math)
+    made.load_state_dict(stock.state_dict())
+    torch.compiler.reset()
+    for layer in (
+        made,
+        optimize(copy.deepcopy(made)),
+        restore(optimize(copy.deepcopy(made), math="direct")),
+        optimize(copy.deepcopy(stock), math=math),
+        torch.compile(made, backend="aot_eager", fullgraph=True),
+        torch.export.export(made, (x,)).module(),
+    ):
+        with_gradients(layer, x)
+        assert_same(on_kernels(with_gradients, layer, x), with_gradients(stock, x))
+    frozen = optimize(copy.deepcopy(stock).eval(), freeze=True, math=math)
+    frozen(x.requires_grad_()).sum().backward()
+    ours.conv_transpose2d(x, stock.weight, math=math)
+    assert maths == {math}
+
+
+def test_an_unknown_math_is_refused():
+    x = torch.ones(1, 1, 1)
+    for attempt in (
+        lambda: optimize(small(), math="fast"),
+        lambda: ours.Conv1d(1, 1, 1, math="fast"),
+        lambda: ours.conv1d(x, x, math="fast"),
+    ):
+        with pytest.raises(opsmith.Error, match=r"math is 'fast', .*direct"):
+            attempt()
+
+
+def test_a_layer_shows_the_stock_signature():
+    names = list(inspect.signature(ours.Conv2d).parameters)
+    assert names == [*inspect.signature(nn.Conv2d).parameters, "math"]
+    assert type(nn.utils.skip_init(ours.Conv2d, 1, 1, 1, math="direct")) is ours.Conv2d
 
 
 def test_what_is_left_to_stock_is_reported(monkeypatch):
@@ -260,15 +420,16 @@ def test_a_gpu_is_used_only_if_allowed_and_follows_tf32(monkeypatch):
     for is_allowed, math in (True, "tf32"), (False, "default"):
         monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", is_allowed)
         assert _rules.math_for(x) == math
+        assert _rules.math_for(x, "direct") == "direct"
 
 
 @pytest.mark.parametrize("freeze", [False, True])
 def test_deterministic_mode_compiles_for_the_exact_shape(freeze, monkeypatch):
     specs, compile_spec = [], opsmith.compile
 
-    def note_spec(spec, any_shape=False):
+    def note_spec(spec, **options):
         specs.append(spec)
-        return compile_spec(spec, any_shape=any_shape)
+        return compile_spec(spec, **options)
 
     monkeypatch.setattr(opsmith, "compile", note_spec)
     _, layer = twins(nn.Conv1d(1, 5, 1), freeze=freeze)

@@ -1,13 +1,36 @@
-"""Reads the sizes that layers take."""
+"""Reads the arguments that layers take."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy
 
+from opsmith._core import Error
 from opsmith._layers.kernels import Op, Shape, find_op
+
+MATHS = ("default", "direct", "tf32")
+
+
+def check_math(math: object) -> None:
+    """The stock op would otherwise serve a call whose `math` a kernel refuses."""
+    if not isinstance(math, str) or math not in MATHS:
+        choices = ", ".join(f'"{name}"' for name in MATHS)
+        raise Error(f"math is {math!r}, but must be one of {choices}")
+
+
+def are_plain(values: Iterable[Any]) -> bool:
+    """Whether these are only ints, words and None, alone or in flat tuples.
+
+    No other arguments may be a cache's key. True and 1.0 equal 1, and would find what
+    it left there, though a framework refuses them.
+    """
+    for value in values:
+        for item in value if type(value) is tuple else (value,):
+            if type(item) is not int and type(item) is not str and item is not None:
+                return False
+    return True
 
 
 def per_axis(value: Any, dims: int, symbol: type = int) -> Shape | None:

@@ -20,7 +20,7 @@ def remember(module: Module, **values: Any) -> None:
 
 
 def extend(module: Module, mixin: type) -> None:
-    """Puts `mixin` ahead of the module's class."""
+    """Adds `mixin` to the bases of the module's class."""
     if not isinstance(module, mixin):
         original, mixins = _recipe(module)
         combined = _combine(original, (*mixins, mixin))
@@ -75,7 +75,12 @@ def _assign(module: Module, cls: type) -> None:
         return
     if _is_parametrized(module):
         cls = type(type(module).__name__, (cls,), dict(vars(type(module))))
-    object.__setattr__(module, "__class__", cls)
+    set_class(module, cls)
+
+
+def set_class(module: Module, cls: type) -> None:
+    """Goes past the framework's `__setattr__`, and any property `__class__`."""
+    vars(object)["__class__"].__set__(module, cls)
 
 
 class _Unannounced:
@@ -100,7 +105,11 @@ def _combine(original: type, mixins: tuple[type, ...]) -> type:
         PREFIX + "recipe": (original, mixins),
         "__reduce_ex__": reduce,
     }
-    return type(original.__name__, (_Unannounced, *mixins[::-1], original), members)
+    # Our layer goes behind a user's subclass, whose `super()` then finds it.
+    behind = [mixin for mixin in mixins if hasattr(mixin, PREFIX + "runner")]
+    ahead = [mixin for mixin in mixins[::-1] if mixin not in behind]
+    own = [] if any(issubclass(mixin, original) for mixin in behind) else [original]
+    return type(original.__name__, (_Unannounced, *ahead, *own, *behind), members)
 
 
 def new_module(original: type, mixins: tuple[type, ...]) -> Module:

@@ -1,12 +1,13 @@
-"""The steps after a convolution that its kernel can take over, and finding them."""
+"""The modules after a convolution that its kernel can take over."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from opsmith._layers import Module, Tensor
+from opsmith._layers.classes import overrides
 
 
 class Activation(NamedTuple):
@@ -30,36 +31,35 @@ def clip(low: Any, high: Any) -> Activation | None:
     return Activation("clip", low, high) if is_range else None
 
 
-class Step(NamedTuple):
+def is_stock(module: Module, stock: type) -> bool:
+    """Whether a call of `module` does just what one of the class `stock` does."""
+    return isinstance(module, stock) and not overrides(
+        module, stock, "forward", "__call__"
+    )
+
+
+class Follower(NamedTuple):
     """A batch norm, an activation, or a module that does both."""
 
-    #: None for a call of a function.
-    module: Module | None
+    module: Module
     is_norm: bool = False
     activation: Activation | None = None
 
 
 #: At most a norm and then an activation.
-Chain = tuple[Step, ...]
+Chain = tuple[Follower, ...]
 #: Says what a module does to a layer's result, or None if that cannot be folded.
-StepOf = Callable[[Module, Module], Step | None]
+FollowerOf = Callable[[Module, Module], Follower | None]
 
 
 class Statistics(NamedTuple):
-    mean: Tensor
-    variance: Tensor
+    """A norm's own tensors, which may need gradients."""
+
     weight: Tensor | None
     bias: Tensor | None
+    mean: Tensor
+    variance: Tensor
     epsilon: float
-
-    @staticmethod
-    def of(tensors: Iterable[Tensor | None], epsilon: float) -> Statistics:
-        mean, variance, weight, bias = (t if t is None else t.detach() for t in tensors)
-        return Statistics(mean, variance, weight, bias, epsilon)
-
-
-def can_follow(chain: Sequence[Step], step: Step) -> bool:
-    return not chain or (chain[-1].activation is None and not step.is_norm)
 
 
 def epilogue_of(chain: Chain) -> dict[str, Any]:
@@ -67,12 +67,25 @@ def epilogue_of(chain: Chain) -> dict[str, Any]:
     return activation._asdict() if activation else {}
 
 
+def widen(tensor: Tensor) -> Tensor:
+    """The stock ops also compute half precision in float32."""
+    return tensor.float() if tensor.element_size() == 2 else tensor
+
+
 def fold_norm(
     weight: Tensor, bias: Tensor | None, transposed: bool, groups: int, norm: Statistics
 ) -> tuple[Tensor, Tensor] | None:
-    """Returns the weights that give the normalised result, if finite ones do."""
-    if norm.mean.dtype != weight.dtype or norm.mean.device != weight.device:
-        return None
+    """Returns the weights that give the normalised result, if finite ones do.
+
+    Tensors that do not match are left to the stock ops, which may refuse them.
+    """
+    first, second = weight.shape[:2]
+    channels = second * groups if transposed else first
+    for vector in bias, *norm[:4]:
+        if vector is not None and (
+            vector.dtype != weight.dtype or list(vector.shape) != [channels]
+        ):
+            return None
     scale = (norm.variance.double() + norm.epsilon) ** -0.5
     if norm.weight is not None:
         scale = scale * norm.weight.double()
@@ -81,19 +94,21 @@ def fold_norm(
     if norm.bias is not None:
         shift = shift + norm.bias.double()
 
-    first, second = weight.shape[:2]
     blocks = [groups, first // groups, second] if transposed else [1, 1, first]
-    scaled = weight.double().reshape([*blocks, -1])
-    scaled = scaled * scale.reshape([blocks[0], 1, blocks[2], 1])
-    folded = scaled.reshape(weight.shape).to(weight.dtype), shift.to(weight.dtype)
-    return folded if all(tensor.isfinite().all() for tensor in folded) else None
+    scale = scale.reshape([blocks[0], 1, blocks[2], 1])
+    wide = widen(weight).reshape([*blocks, -1])
+    scaled = (wide * scale.to(wide.dtype)).reshape(weight.shape)
+    folded = scaled.to(weight.dtype), shift.to(weight.dtype)
+    # A sum is finite only if all its terms are, and takes one pass over them.
+    return folded if all(widen(tensor).sum().isfinite() for tensor in folded) else None
 
 
-def chain_in_sequence(layer: Module, later: Iterable[Module], step_of: StepOf) -> Chain:
+def chain_of(layer: Module, later: Iterable[Module], follower_of: FollowerOf) -> Chain:
+    """Returns as many of the `later` modules as the layer's kernel can take over."""
     chain: Chain = ()
     for module in later:
-        step = step_of(layer, module)
-        if step is None or not can_follow(chain, step):
+        follower = follower_of(layer, module)
+        if follower is None or (chain and (chain[-1].activation or follower.is_norm)):
             break
-        chain += (step,)
+        chain += (follower,)
     return chain

@@ -12,8 +12,6 @@ from opsmith._layers import Tensor
 
 Shape = tuple[int, ...]
 OPEN = -1
-#: Each holds packed weights, so a layer keeps only a few.
-MAX_PACKED_SHAPES = 8
 
 
 class Sizing(Enum):
@@ -26,10 +24,11 @@ class Sizing(Enum):
     #: Any, so that one kernel serves every call.
     ANY = "any"
 
-
-def with_newest(kernels: dict[Any, Any], key: object, kernel: object) -> dict[Any, Any]:
-    """Returns a new dict, since other threads may be reading the old one."""
-    return dict([*list(kernels.items())[1 - MAX_PACKED_SHAPES :], (key, kernel)])
+    def compile(self, spec: dict[str, Any]) -> opsmith.Kernel:
+        """Only a kernel that serves every call is worth a wait for LLVM."""
+        return opsmith.compile(
+            spec, quick=self is not Sizing.ANY, any_shape=self is Sizing.ADAPTIVE
+        )
 
 
 def dtype_name(tensor: Tensor) -> str:
@@ -47,6 +46,7 @@ class Op:
             "options": {"math": math},
         }
         self.attrs, self.output = attrs, output
+        self.is_transposed = "transpose" in name
         self.slots: Sequence[str] = ("Input", "Filter", "Bias")
         if name.startswith("unpool"):
             self.slots = ("X", "Indices", "Out@GRAD")
@@ -65,7 +65,25 @@ class Op:
             (slot, self.compiled_shape(slot, tensor, sizing), dtype_name(tensor))
             for slot, tensor in inputs.items()
         )
-        return _compile(self, described)(**inputs)[self.output]
+        return _compile(self, described, sizing)(**inputs)[self.output]
+
+    def bind(
+        self,
+        sizing: Sizing,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        epilogue: dict[str, Any],
+    ) -> opsmith.Kernel:
+        """Returns a convolution's kernel for inputs like `x`, with packed weights."""
+        weights, dtype = self.name_inputs(None, weight, bias), dtype_name(weight)
+        shape = self.compiled_shape("Input", x, sizing)
+        inputs = {"Input": {"shape": shape, "dtype": dtype}} | {
+            slot: {"shape": tuple(tensor.shape), "dtype": dtype, "constant": True}
+            for slot, tensor in weights.items()
+        }
+        spec = self.spec | {"inputs": inputs, "attrs": self.attrs | epilogue}
+        return sizing.compile(spec).bind(**weights)
 
     def name_inputs(self, *tensors: Tensor) -> dict[str, Tensor]:
         named = zip(self.slots, tensors, strict=False)
@@ -87,9 +105,11 @@ def find_op(name: str, output: str, math: str = "default", **attrs: Any) -> Op:
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(op: Op, described: tuple[tuple[str, Shape, str], ...]) -> opsmith.Kernel:
+def _compile(
+    op: Op, described: tuple[tuple[str, Shape, str], ...], sizing: Sizing
+) -> opsmith.Kernel:
     inputs = {slot: {"shape": shape, "dtype": kind} for slot, shape, kind in described}
-    return opsmith.compile(op.spec | {"inputs": inputs})
+    return sizing.compile(op.spec | {"inputs": inputs})
 
 
 def convolution_op(
@@ -97,40 +117,10 @@ def convolution_op(
     transposed: bool,
     output: str,
     channels_last: bool,
-    math: str = "default",
+    math: str,
     **attrs: Any,
 ) -> Op:
     """`output` is "Output", or the name of one gradient."""
     name = f"conv{dims}d" + "_transpose" * transposed + "_grad" * (output != "Output")
     layout = "NHWC" if channels_last else "NCHW"
     return find_op(name, output, math, data_format=layout, **attrs)
-
-
-class PackedConvolution:
-    """A convolution with constant weights and an epilogue, for inputs of any shape."""
-
-    def __init__(
-        self, op: Op, weight: Tensor, bias: Tensor | None, epilogue: dict[str, Any]
-    ):
-        self.op, self.weights = op, op.name_inputs(None, weight, bias)
-        self.spec = op.spec | {"attrs": op.attrs | epilogue}
-        #: By the input's compiled shape. The one that follows any shape has None.
-        self.kernels: dict[Shape | None, opsmith.Kernel] = {}
-
-    def __call__(self, sizing: Sizing, x: Tensor) -> Tensor:
-        is_adaptive = sizing is Sizing.ADAPTIVE
-        key = None if is_adaptive else self.op.compiled_shape("Input", x, sizing)
-        kernel = self.kernels.get(key)
-        if kernel is None:
-            kernel = self._bind(key or tuple(x.shape), is_adaptive)
-            self.kernels = with_newest(self.kernels, key, kernel)
-        return kernel(Input=x)["Output"]
-
-    def _bind(self, shape: Shape, any_shape: bool) -> opsmith.Kernel:
-        dtype = dtype_name(self.weights["Filter"])
-        inputs = {"Input": {"shape": shape, "dtype": dtype}} | {
-            slot: {"shape": tuple(tensor.shape), "dtype": dtype, "constant": True}
-            for slot, tensor in self.weights.items()
-        }
-        kernel = opsmith.compile(self.spec | {"inputs": inputs}, any_shape=any_shape)
-        return kernel.bind(**self.weights)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
-from opsmith._core import Error
-from opsmith._layers import Module, classes, promises
-from opsmith._layers.folding import Chain, Step, chain_in_sequence
-from opsmith._layers.layers import ConvolutionLayer, FrozenState, Layer, Revision
-from opsmith._layers.recording import Recorder
-from opsmith._layers.reports import Entry, Report, describe_layer
+from opsmith._core import Error, wait
+from opsmith._layers import Module, classes
+from opsmith._layers.arguments import check_math
+from opsmith._layers.convolutions import ConvolutionRunner
+from opsmith._layers.folding import chain_of
+from opsmith._layers.frozen import FrozenLayer, SkipsWeightHooks
+from opsmith._layers.layers import ConvolutionLayer, Layer, note_reason
+from opsmith._layers.reports import UNREACHED, Entry, Report, describe_layer
 
-States = Mapping[Module, FrozenState]
+#: The methods of a stock layer that ours replace.
+_KERNEL_METHODS = ("forward", "_conv_forward")
 
 
 class Framework(ABC):
@@ -23,16 +27,11 @@ class Framework(ABC):
     sequential_class: type
     #: From each stock layer to ours.
     layer_classes: Mapping[type, type]
-    #: Of the hooks that only recompute a weight.
-    weight_hook_classes: tuple[type, ...]
+    convolutions: ConvolutionRunner
 
     #: The mixins of a frozen model. The first goes on the root, layers and norms.
     frozen_mixin: type
     sequence_mixin: type
-    scope_mixin: type
-
-    #: Whether a promise keeps a copy of its layer's input.
-    promise_copies_input: bool
 
     @abstractmethod
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
@@ -42,60 +41,51 @@ class Framework(ABC):
     def sequence_of(self, sequential: Module) -> list[Module]: ...
 
     @abstractmethod
-    def step_of(self, layer: Module, module: Module) -> Step | None:
-        """Says what `module` does to the result of `layer`, if a kernel can do it."""
-
-    @abstractmethod
-    def recording(
-        self, recorder: Recorder, hooks: Mapping[Module, Any]
-    ) -> AbstractContextManager[object]:
-        """Calls each hook after its module, and shows `recorder` what else it can."""
-
-    @abstractmethod
     def leaving_no_trace(self) -> AbstractContextManager[object]:
         """Turns gradients off, and puts the random state back afterwards."""
 
-    def obstacle(self, module: Module, stock: type) -> str | None:
+    def obstacle(self, layer: Module) -> str | None:
         """Says why a layer cannot be swapped."""
-        for method in ("forward", "_conv_forward", "__call__"):
-            if classes.overrides(module, stock, method):
-                return f"it overrides {method}"
         return None
 
     def optimize(
-        self, model: Module, freeze: bool, example_inputs: Any, dynamic: bool
+        self,
+        model: Module,
+        freeze: bool,
+        example_inputs: Any,
+        dynamic: bool,
+        math: str | None,
     ) -> None:
         modules = self._modules(model)
+        if math is not None:
+            check_math(math)
         if freeze and model.training:
             raise Error(
                 "freeze is True, but the model is in training mode. "
                 "Call model.eval() first."
             )
         self.restore(model)
-        swaps = {m: ours for m in modules if (ours := self._replacement(m))}
-        states = self._find_chains(modules, swaps) if freeze else {}
-        if states and example_inputs is not None:
-            self._learn_chains(model, states, example_inputs)
-
-        for module, ours in swaps.items():
-            classes.extend(module, ours)
-            classes.remember(module, dynamic=dynamic)
+        layers = [m for m in modules if self._stock_class(m) and not self.obstacle(m)]
+        for layer in layers:
+            self._swap(layer)
+            classes.remember(layer, dynamic=dynamic, math=math)
         if freeze:
-            self._freeze(model, states)
-        training = {layer for layer in swaps if layer.training}
+            self._freeze(model, [m for m in layers if isinstance(m, ConvolutionLayer)])
+
+        training = {layer for layer in layers if layer.training}
         with self._trial(model):
-            for layer in states:
-                layer._packs()
             if example_inputs is not None:
-                self._rehearse(model, states, example_inputs)
-            for layer in swaps if dynamic else ():
-                if layer._standing_reason() is None:
-                    layer._warm_up(with_gradients=layer in training and not freeze)
+                self._run_example(model, example_inputs)
+            for layer in layers if dynamic else ():
+                runner, reason = layer._opsmith_runner, layer._opsmith_reason
+                if reason != UNREACHED and runner.standing_reason(layer) is None:
+                    runner.warm_up(layer, layer in training and not freeze)
+        if freeze and example_inputs is not None:
+            # LLVM would otherwise compete with the first calls for the cores.
+            wait()
 
     def restore(self, model: Module) -> None:
         for module in self._modules(model):
-            if frozen := vars(module).get("_opsmith_frozen"):
-                _put_hooks_back(module, frozen)
             classes.revert(module)
 
     def report(self, model: Module) -> Report:
@@ -105,10 +95,10 @@ class Framework(ABC):
         report = Report()
         for name, module in named:
             kind = classes.original_class(module).__name__
-            if isinstance(module, Layer) and not self._obstacle_of(module):
+            if isinstance(module, Layer):
                 report.append(Entry(name, kind, *describe_layer(module, names)))
             elif self._stock_class(module):
-                reason = self._obstacle_of(module) or "optimize has not been called"
+                reason = self.obstacle(module) or "optimize has not been called"
                 report.append(Entry(name, kind, "skipped", reason))
         return report
 
@@ -123,18 +113,23 @@ class Framework(ABC):
     def _stock_class(self, module: Module) -> type | None:
         return next((c for c in self.layer_classes if isinstance(module, c)), None)
 
-    def _obstacle_of(self, module: Module) -> str | None:
-        stock = self._stock_class(module)
-        if stock is None:
-            return None
-        is_ours = isinstance(module, Layer)
-        return self.obstacle(module, self.layer_classes[stock] if is_ours else stock)
-
-    def _replacement(self, module: Module) -> type | None:
-        stock = self._stock_class(module)
-        if stock is None or self._obstacle_of(module):
-            return None
+    def _our_class(self, layer: Module) -> type:
+        stock = self._stock_class(layer)
+        assert stock is not None
         return self.layer_classes[stock]
+
+    def _swap(self, layer: Module) -> None:
+        stock, ours = self._stock_class(layer), self._our_class(layer)
+        assert stock is not None
+        classes.extend(layer, ours)
+        # This guess is only for the report. A call that reaches us corrects it.
+        has_conv_forward = classes.overrides(layer, stock, "_conv_forward")
+        for name in _KERNEL_METHODS:
+            is_overridden = classes.overrides(layer, ours, name)
+            if is_overridden and not _seems_to_reach(
+                getattr(layer, name), has_conv_forward
+            ):
+                note_reason(layer, UNREACHED)
 
     @contextmanager
     def _trial(self, model: Module) -> Iterator[None]:
@@ -154,24 +149,6 @@ class Framework(ABC):
             values = inputs if isinstance(inputs, tuple | list) else (inputs,)
             model(*map(self._copy, values))
 
-    def _rehearse(self, model: Module, states: States, inputs: Any) -> None:
-        """Runs the example until it cuts no chain, as a shorter one has new kernels."""
-
-        def chains() -> list[Chain]:
-            return [state.chain for state in states.values()]
-
-        before = None
-        while before != chains():
-            before = chains()
-            try:
-                self._run_example(model, inputs)
-            except Exception:
-                # With no promise in doubt, any of them may be the cause.
-                for state in states.values() if before == chains() else ():
-                    state.cut_chain(0)
-                if before == chains():
-                    raise
-
     def _copy(self, value: Any) -> Any:
         """Copies the tensors, which the model may overwrite."""
         if type(value) is dict:
@@ -180,67 +157,39 @@ class Framework(ABC):
             return type(value)(map(self._copy, value))
         return value.clone() if isinstance(value, self.tensor_class) else value
 
-    def _find_chains(
-        self, modules: Iterable[Module], swaps: Mapping[Module, type]
-    ) -> States:
-        """Returns a state for each convolution, with what follows in a Sequential."""
-        revision = Revision()
-        states = {
-            layer: FrozenState(revision)
-            for layer, ours in swaps.items()
-            if issubclass(ours, ConvolutionLayer) and self._owns_weights(layer)
-        }
-        for sequential in filter(self._is_plain_sequence, modules):
-            members = self.sequence_of(sequential)
-            for position, layer in enumerate(members, 1):
-                if layer in states and not states[layer].chain:
-                    chain = chain_in_sequence(layer, members[position:], self.step_of)
-                    states[layer].chain, states[layer].in_sequence = chain, len(chain)
-        return states
+    def _freeze(self, model: Module, layers: Iterable[Module]) -> None:
+        runner, states = self.convolutions, {}
+        for layer in layers:
+            methods = *_KERNEL_METHODS, "__call__"
+            has_own_call = classes.overrides(layer, self._our_class(layer), *methods)
+            states[layer] = FrozenLayer([], has_stock_call=not has_own_call)
+        for sequential in filter(self._is_plain_sequence, self._modules(model)):
+            self._fold_sequence(sequential, states)
 
-    def _learn_chains(self, model: Module, states: States, inputs: Any) -> None:
-        """Adds what can be folded outside a Sequential, as an example shows it."""
-        recorder = Recorder(self.step_of, self.tensor_class)
-        hooks = {
-            module: recorder.note_layer if module in states else recorder.note_module
-            for module in self._modules(model)
-        }
-        with self._trial(model), self.recording(recorder, hooks):
-            self._run_example(model, inputs)
-        for layer, state in states.items():
-            chain = state.chain + recorder.steps_after(layer, state.chain)
-            # An activation alone spares just one pass over the result.
-            is_costly = self.promise_copies_input and recorder.shrinks(layer)
-            if not is_costly or any(step.is_norm for step in chain):
-                state.chain = chain
-
-    def _owns_weights(self, layer: Module) -> bool:
-        """Other code may assign a plain attribute for each call, so none is packed."""
-        hooks = layer._forward_pre_hooks.values()
-        return any(isinstance(hook, self.weight_hook_classes) for hook in hooks) or all(
-            hasattr(layer, name) and vars(layer).get(name) is None
-            for name in ("weight", "bias")
-        )
-
-    def _freeze(self, model: Module, states: States) -> None:
         classes.extend(model, self.frozen_mixin)
         for layer, state in states.items():
-            _take_hooks(layer, state, self.weight_hook_classes)
             classes.extend(layer, self.frozen_mixin)
-            classes.remember(layer, frozen=state, revision=state.revision)
-            classes.remember(model, revision=state.revision)
-            if state.chain and state.chain[0].is_norm:
-                state.norm = state.chain[0].module
-                classes.extend(state.norm, self.frozen_mixin)
-                classes.remember(state.norm, revision=state.revision)
-            if state.is_promised:
-                classes.extend(model, self.scope_mixin)
-                for step in state.chain:
-                    if step.module is not None:
-                        classes.extend(step.module, promises.Follower)
-        for sequential in filter(self._is_plain_sequence, self._modules(model)):
-            members = self.sequence_of(sequential)
-            if any(states[layer].in_sequence for layer in members if layer in states):
+            if state.has_stock_call and runner.weight_hooks_of(layer):
+                classes.extend(layer, SkipsWeightHooks)
+            classes.remember(layer, frozen=state)
+            runner.packs_of(layer)
+
+    def _fold_sequence(
+        self, sequential: Module, states: Mapping[Module, FrozenLayer]
+    ) -> None:
+        """A layer that occurs twice folds the first chain that follows it."""
+        members = self.sequence_of(sequential)
+        for position, layer in enumerate(members, 1):
+            state = states.get(layer)
+            if state is None or not state.has_stock_call:
+                continue
+            if not state.followers:
+                later, follower_of = members[position:], self.convolutions.follower_of
+                for follower in chain_of(layer, later, follower_of):
+                    state.followers.append(follower.module)
+                    if follower.is_norm:
+                        classes.extend(follower.module, self.frozen_mixin)
+            if state.followers:
                 classes.extend(sequential, self.sequence_mixin)
 
     def _is_plain_sequence(self, module: Module) -> bool:
@@ -250,17 +199,10 @@ class Framework(ABC):
         )
 
 
-def _take_hooks(layer: Module, state: FrozenState, kinds: tuple[type, ...]) -> None:
-    hooks = layer._forward_pre_hooks
-    state.hook_order = list(hooks)
-    for key in state.hook_order:
-        if isinstance(hooks[key], kinds):
-            state.baked_hooks[key] = hooks.pop(key)
-
-
-def _put_hooks_back(layer: Module, state: FrozenState) -> None:
-    hooks = layer._forward_pre_hooks
-    hooks.update(state.baked_hooks)
-    for key in reversed(state.hook_order):
-        if key in hooks:
-            hooks.move_to_end(key, last=False)
+def _seems_to_reach(method: Any, has_conv_forward: bool) -> bool:
+    """Whether a user's override names a way to our kernel."""
+    code = getattr(inspect.unwrap(method), "__code__", None)
+    names = code.co_names if code else ()
+    # `nn.Conv2d.forward(self, x)` reaches us only through `_conv_forward`.
+    reaches_forward = "forward" in names and ("super" in names or has_conv_forward)
+    return reaches_forward or "_conv_forward" in names

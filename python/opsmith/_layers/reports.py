@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opsmith._layers import Module
-from opsmith._layers.folding import Step
 
 # Reasons for which either framework leaves a call to the stock op.
 UNUSUAL = "the arguments were not of a form that the kernel takes"
 EMPTY = "a tensor was empty"
 FIXED_SIZE = "a kernel for any size cannot follow output_size"
+UNREACHED = "its own code has not called the stock forward or _conv_forward"
 
 
 class Entry(NamedTuple):
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     #: "swapped"; "stock" if it is swapped but runs the stock op; or "skipped".
     status: str
     reason: str
-    #: The modules and functions that its kernel has taken over.
+    #: The modules that its kernel has taken over.
     folded: tuple[str, ...] = ()
 
 
@@ -41,30 +41,27 @@ def describe_layer(
     layer: Module, names: Mapping[Module, str]
 ) -> tuple[str, str, tuple[str, ...]]:
     """Returns the last three fields of a swapped layer's entry."""
-    if reason := layer._standing_reason():
+    runner = layer._opsmith_runner
+    if reason := runner.standing_reason(layer):
         return "stock", reason, ()
     if reason := layer._opsmith_reason:
-        return "stock", f"in the last call, {reason}", ()
-    frozen = getattr(layer, "_opsmith_frozen", None)
-    if frozen is None:
+        prefix = "" if reason == UNREACHED else "in the last call, "
+        return "stock", prefix + reason, ()
+    frozen: Any = getattr(layer, "_opsmith_frozen", None)
+    packs = frozen and runner.usable_packs_of(layer)
+    if not packs:
         return "swapped", "it has a kernel", ()
 
-    notes = ["weights packed"]
-    folded: tuple[str, ...] = ()
-    kernels = frozen.packs.kernels if frozen.packs else {}
-    if None in kernels.values():
-        notes.append("not folded, as the norm has another dtype or is not finite")
-    elif layer._may_fold(frozen.chain):
-        folded = tuple(_name_step(step, names) for step in frozen.chain)
-        notes.append("folded " + " and ".join(folded))
-    elif frozen.chain:
-        notes.append("not folded while there is a hook, or the norm is not frozen")
-    if frozen.was_cut:
-        notes.append("the next step is not folded, as other code reads its input")
-    return "swapped", "; ".join(notes), folded
+    note, folded = "", []
+    if None in packs.kernels.values():
+        note = "; not folded, as the norm has another dtype or is not finite"
+    elif runner.may_skip_call(layer) and runner.may_skip_chain(packs.chain):
+        folded = [_name(follower.module, names) for follower in packs.chain]
+        note = "; folded " + " and ".join(folded)
+    elif frozen.followers:
+        note = "; not folded, as there is a hook, or the next module has changed"
+    return "swapped", "weights packed" + note, tuple(folded)
 
 
-def _name_step(step: Step, names: Mapping[Module, str]) -> str:
-    if step.module is None and step.activation:
-        return step.activation.fuse_activation
-    return f"{names.get(step.module, '')} ({type(step.module).__name__})".lstrip()
+def _name(module: Module, names: Mapping[Module, str]) -> str:
+    return f"{names.get(module, '')} ({type(module).__name__})".lstrip()

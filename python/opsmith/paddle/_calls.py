@@ -9,6 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy
 import paddle
 from paddle import Tensor
 from paddle.base.dygraph.base import in_sot_simulation_mode, in_to_static_mode
@@ -17,7 +18,7 @@ from paddle.nn import functional as stock
 from paddle.nn.functional.conv import _update_padding_nd
 
 from opsmith._core import Error
-from opsmith._layers.arguments import per_axis, read_window
+from opsmith._layers.arguments import are_plain, check_math, per_axis, read_window
 from opsmith._layers.gradients import OUTPUT, OUTPUT_NAMES
 from opsmith._layers.kernels import Op, Sizing, convolution_op, dtype_name
 from opsmith._layers.reports import EMPTY, FIXED_SIZE, UNUSUAL
@@ -70,21 +71,27 @@ def sizing_for(dynamic: bool) -> Sizing:
     return Sizing.ANY if dynamic else Sizing.ADAPTIVE
 
 
-def _hashable(value: Any) -> Any:
-    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
+def _per_axis(value: Any, dims: int) -> tuple[int, ...] | None:
+    """Paddle takes NumPy's integers in a list, but refuses one alone."""
+    return None if isinstance(value, numpy.integer) else per_axis(value, dims)
 
 
-def find_ops(call: Convolution) -> tuple[Op, ...] | None:
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
+
+
+def find_ops(call: Convolution, math: str) -> tuple[Op, ...] | None:
     """Returns the op that computes the tensor at each position."""
+    call = Convolution(*map(_as_tuples, call))
+    sizes = call.stride, call.padding, call.dilation, call.groups
+    is_plain = are_plain((*sizes, call.output_padding, call.output_size))
     try:
-        return _find_ops(*map(_hashable, call))
+        return (_recall_ops if is_plain else _read_ops)(call, math)
     except (TypeError, ValueError, IndexError):
         return None
 
 
-@functools.lru_cache(1024, typed=True)
-def _find_ops(*fields: Any) -> tuple[Op, ...] | None:
-    call = Convolution(*fields)
+def _read_ops(call: Convolution, math: str) -> tuple[Op, ...] | None:
     is_last = bool(LAYOUTS[call.dims].index(call.data_format))
     pads, algorithm = _update_padding_nd(call.padding, is_last, call.dims)  # type: ignore[no-untyped-call]
     sizes = {"strides": call.stride, "dilations": call.dilation}
@@ -93,17 +100,22 @@ def _find_ops(*fields: Any) -> tuple[Op, ...] | None:
     if call.output_padding != 0:
         sizes["output_padding"] = call.output_padding
     attrs: dict[str, Any] = {
-        name: per_axis(value, call.dims) for name, value in sizes.items()
+        name: _per_axis(value, call.dims) for name, value in sizes.items()
     }
     if None in attrs.values() or len(attrs) == 4 or not per_axis((call.groups,), 1):
         return None
-    attrs |= {"paddings": tuple(pads), "padding_algorithm": algorithm}
+    if not (pads := per_axis(pads, len(pads))):
+        return None
+    attrs |= {"paddings": pads, "padding_algorithm": algorithm}
     return tuple(
         convolution_op(
-            call.dims, call.transposed, name, is_last, groups=call.groups, **attrs
+            call.dims, call.transposed, name, is_last, math, groups=call.groups, **attrs
         )
         for name in OUTPUT_NAMES
     )
+
+
+_recall_ops = functools.lru_cache(1024)(_read_ops)
 
 
 def convolve(
@@ -111,14 +123,16 @@ def convolve(
     weight: Tensor,
     bias: Tensor | None,
     call: Convolution,
+    math: str,
     dynamic: bool = False,
 ) -> Outcome:
+    check_math(math)
     tensors = (x, weight) if bias is None else (x, weight, bias)
     reason = obstacle(*tensors)
     if reason is None and dynamic and call.output_size is not None:
         reason = FIXED_SIZE
     if reason is None:
-        ops = find_ops(call)
+        ops = find_ops(call, math)
         sizing = sizing_for(dynamic)
         outcome = ops and _attempt(
             _autograd.product, ops, sizing, OUTPUT, x, weight, bias
@@ -179,7 +193,7 @@ def _try_unpool(
         or x.ndim != dims + 2
         # In one dimension, the stock op takes only the whole shape.
         or (dims == 1 and size is not None and len(size) != x.ndim)
-        or (window := read_window(x.shape[2:], (*call[1:4], size))) is None
+        or (window := read_window(x.shape[2:], (*call[1:4], size), _per_axis)) is None
     ):
         return UNUSUAL
     if dynamic and not window.has_usual_size(x.shape):

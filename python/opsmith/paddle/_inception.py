@@ -17,10 +17,11 @@ def run_unfused(
     filters: Sequence[Tensor],
     biases: Sequence[Tensor],
     attrs: dict[str, Any],
+    math: str,
 ) -> Tensor:
     def layer(number: int, operand: Tensor, groups: int = 1) -> Tensor:
         call = Convolution(2, 1, filters[number].shape[2] // 2, 1, groups, "NCHW")
-        y, _ = convolve(operand, filters[number], biases[number], call)
+        y, _ = convolve(operand, filters[number], biases[number], call, math)
         return _activate(y, attrs["activation"].lower(), attrs["ceiling"])
 
     if attrs["pooling_type"].lower() == "max":

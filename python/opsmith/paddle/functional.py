@@ -1,4 +1,7 @@
-"""The functions of `paddle.nn.functional` that have kernels, and two more ops."""
+"""The functions of `paddle.nn.functional` that have kernels, and two more ops.
+
+A convolution also takes `math`, as in a spec's options.
+"""
 
 from __future__ import annotations
 
@@ -46,9 +49,11 @@ def conv1d(
     groups: int = 1,
     data_format: str = "NCL",
     name: str | None = None,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(1, stride, padding, dilation, groups, data_format)
-    return convolve(x, weight, bias, call)[0]
+    return convolve(x, weight, bias, call, math)[0]
 
 
 @param_one_alias(["x", "input"])
@@ -62,9 +67,11 @@ def conv2d(
     groups: int = 1,
     data_format: str = "NCHW",
     name: str | None = None,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(2, stride, padding, dilation, groups, data_format)
-    return convolve(x, weight, bias, call)[0]
+    return convolve(x, weight, bias, call, math)[0]
 
 
 @param_one_alias(["x", "input"])
@@ -78,9 +85,11 @@ def conv3d(
     groups: int = 1,
     data_format: str = "NCDHW",
     name: str | None = None,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(3, stride, padding, dilation, groups, data_format)
-    return convolve(x, weight, bias, call)[0]
+    return convolve(x, weight, bias, call, math)[0]
 
 
 def conv1d_transpose(
@@ -95,10 +104,12 @@ def conv1d_transpose(
     output_size: Size | None = None,
     data_format: str = "NCL",
     name: str | None = None,
+    *,
+    math: str = "default",
 ) -> Tensor:
     plain = 1, stride, padding, dilation, groups, data_format
     call = Convolution(*plain, True, output_padding, output_size)
-    return convolve(x, weight, bias, call)[0]
+    return convolve(x, weight, bias, call, math)[0]
 
 
 def conv2d_transpose(
@@ -113,10 +124,12 @@ def conv2d_transpose(
     output_size: Size | None = None,
     data_format: str = "NCHW",
     name: str | None = None,
+    *,
+    math: str = "default",
 ) -> Tensor:
     plain = 2, stride, padding, dilation, groups, data_format
     call = Convolution(*plain, True, output_padding, output_size)
-    return convolve(x, weight, bias, call)[0]
+    return convolve(x, weight, bias, call, math)[0]
 
 
 def conv3d_transpose(
@@ -131,10 +144,12 @@ def conv3d_transpose(
     output_size: Size | None = None,
     data_format: str = "NCDHW",
     name: str | None = None,
+    *,
+    math: str = "default",
 ) -> Tensor:
     plain = 3, stride, padding, dilation, groups, data_format
     call = Convolution(*plain, True, output_padding, output_size)
-    return convolve(x, weight, bias, call)[0]
+    return convolve(x, weight, bias, call, math)[0]
 
 
 @param_one_alias(["x", "input"])
@@ -206,6 +221,8 @@ def conv2d_inception_fusion(
     activation: str = "relu",
     ceiling: float | None = None,
     name: str | None = None,
+    *,
+    math: str = "default",
 ) -> Tensor:
     """The inception block: one kernel, or separate layers if it needs a gradient."""
     attrs: dict[str, Any] = {
@@ -216,7 +233,7 @@ def conv2d_inception_fusion(
     }
     tensors = x, *filters, *biases
     if not (_calls.obstacle(*tensors) or needs_gradient(*tensors)):
-        result: Tensor = fused_inception(x, filters, biases, **attrs)
+        result: Tensor = fused_inception(x, filters, biases, math=math, **attrs)
         return result
 
     # The separate layers would not refuse all that the fused op does.
@@ -227,4 +244,4 @@ def conv2d_inception_fusion(
         "Bias": rest[len(filters) :],
     }
     shapes({"op": "conv2d_inception_fusion", "inputs": inputs, "attrs": attrs})
-    return _inception.run_unfused(x, filters, biases, attrs)
+    return _inception.run_unfused(x, filters, biases, attrs, math)

@@ -6,8 +6,8 @@ Whatever is malformed goes to the stock op, which then raises its own error.
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
+from math import prod
 from typing import Any, NamedTuple
 
 import torch
@@ -15,7 +15,13 @@ from torch import Tensor
 from torch.nn import functional as stock
 
 from opsmith._core import Error
-from opsmith._layers.arguments import Window, per_axis, read_window
+from opsmith._layers.arguments import (
+    Window,
+    are_plain,
+    check_math,
+    per_axis,
+    read_window,
+)
 from opsmith._layers.gradients import OUTPUT
 from opsmith._layers.reports import EMPTY, FIXED_SIZE, UNUSUAL
 from opsmith.torch import _custom_ops, _kernels, _rules
@@ -67,13 +73,11 @@ def lower(
     x: Tensor, weight: Tensor, call: Convolution
 ) -> tuple[Tensor, Geometry] | None:
     """Returns the operand and the geometry for `torch.convolution`."""
-    if torch.compiler.is_compiling():
+    sizes = call.stride, call.padding, call.dilation, call.groups, call.output_padding
+    if torch.compiler.is_compiling() or not are_plain(sizes):
         geometry = _read_geometry(call)
     else:
-        try:
-            geometry = _recall_geometry(call)
-        except TypeError:  # A list cannot be a key.
-            geometry = _read_geometry(call)
+        geometry = _recall_geometry(call)
     if geometry is None or not x.ndim == weight.ndim == call.dims + 2:
         return None
     if call.padding != "same":
@@ -92,9 +96,11 @@ def convolve(
     weight: Tensor,
     bias: Tensor | None,
     call: Convolution,
+    math: str,
     dynamic: bool = False,
 ) -> Outcome:
-    outcome = _try_convolution(x, weight, bias, call, dynamic)
+    check_math(math)
+    outcome = _try_convolution(x, weight, bias, call, math, dynamic)
     if not isinstance(outcome, str):
         return outcome, None
     dims, stride, padding, dilation, groups, transposed, extra = call
@@ -108,7 +114,12 @@ def convolve(
 
 
 def _try_convolution(
-    x: Tensor, weight: Tensor, bias: Tensor | None, call: Convolution, dynamic: bool
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    call: Convolution,
+    math: str,
+    dynamic: bool,
 ) -> Tensor | str:
     """Returns the result, or the reason to leave it to the stock op."""
     if reason := (
@@ -131,16 +142,18 @@ def _try_convolution(
 
     y: Tensor
     if _rules.is_observed(x, weight, bias):
-        y = _custom_ops.convolution(x, weight, bias, *geometry, dynamic)
+        y = _custom_ops.convolution(x, weight, bias, *geometry, dynamic, math)
     elif not (x.numel() and weight.numel()):
         return EMPTY
-    elif _needs_gradient(x, weight, bias):
+    elif needs_gradient(x, weight, bias):
         if not dynamic and _is_too_small(x, weight, geometry):
             return TOO_SMALL
-        y = _custom_ops.convolution(x, weight, bias, *geometry, dynamic)
+        y = _custom_ops.convolution(x, weight, bias, *geometry, dynamic, math)
     else:
         try:
-            y = _kernels.run_convolution(OUTPUT, x, weight, bias, geometry, dynamic)
+            y = _kernels.run_convolution(
+                OUTPUT, x, weight, bias, geometry, dynamic, math
+            )
         except Error as refusal:
             return str(refusal)
         if not y.numel():
@@ -154,7 +167,7 @@ def _autocast(tensor: Tensor) -> Tensor:
     return tensor.to(torch.get_autocast_dtype(tensor.device.type))
 
 
-def _needs_gradient(*tensors: Tensor | None) -> bool:
+def needs_gradient(*tensors: Tensor | None) -> bool:
     return torch.is_grad_enabled() and any(
         tensor is not None and tensor.requires_grad for tensor in tensors
     )
@@ -162,7 +175,7 @@ def _needs_gradient(*tensors: Tensor | None) -> bool:
 
 def _is_too_small(x: Tensor, weight: Tensor, geometry: Geometry) -> bool:
     work_at_stride_one = x.numel() // x.shape[1] * weight.numel()
-    least = _rules.MIN_WORK_WITH_GRADIENT * math.prod(geometry.stride)
+    least = _rules.MIN_WORK_WITH_GRADIENT * prod(geometry.stride)
     return not geometry.transposed and work_at_stride_one < least
 
 
@@ -200,7 +213,7 @@ def _try_unpool(
         or _rules.dtype_obstacle(x)
     ):
         return reason
-    least = _rules.MIN_MOVES_WITH_GRADIENT if _needs_gradient(x) else _rules.MIN_MOVES
+    least = _rules.MIN_MOVES_WITH_GRADIENT if needs_gradient(x) else _rules.MIN_MOVES
     if not (dynamic or _rules.is_observed(x)) and x.numel() < least:
         return TOO_SMALL
     if reason := window_obstacle(dims, *settings[:2]):
@@ -236,7 +249,7 @@ def _unpool_planes(
             return EMPTY
         if dynamic and not window.has_usual_size(x.shape):
             return FIXED_SIZE
-        if not _needs_gradient(x):
+        if not needs_gradient(x):
             try:
                 return _kernels.run_unpool(x, indices, None, window, dynamic)
             except Error as refusal:

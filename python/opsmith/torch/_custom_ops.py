@@ -19,9 +19,10 @@ from opsmith._layers.gradients import INPUT, OUTPUT, WEIGHT, operands_of_gradien
 from opsmith.torch import _kernels, _rules
 from opsmith.torch._kernels import Geometry
 
-_GEOMETRY = (
+#: The fields of a Geometry, and then our own options.
+_SETTINGS = (
     "SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, "
-    "SymInt[] output_padding, SymInt groups"
+    "SymInt[] output_padding, SymInt groups, bool dynamic=False, str math='default'"
 )
 _library: Any = torch.library.Library("opsmith", "DEF")  # type: ignore[no-untyped-call]
 
@@ -43,7 +44,7 @@ def _define(
     stock: Callable[..., Tensor],
 ) -> Any:
     """`stock` gives shapes and errors, and serves whatever the kernel refuses."""
-    schema = f"{name}({arguments}, bool dynamic=False) -> Tensor"
+    schema = f"{name}({arguments}) -> Tensor"
     _library.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
     _library.impl(name, partial(_run, kernel, stock), "CompositeExplicitAutograd")
     op = getattr(torch.ops.opsmith, name).default
@@ -59,8 +60,8 @@ def _in_layout(result: Tensor, *operands: Tensor) -> Tensor:
 
 
 def _convolution(x: Tensor, weight: Tensor, bias: Tensor | None, *rest: Any) -> Tensor:
-    geometry, dynamic = Geometry(*rest[:6]), any(rest[6:])
-    return _kernels.run_convolution(OUTPUT, x, weight, bias, geometry, dynamic)
+    geometry, options = Geometry(*rest[:6]), rest[6:]
+    return _kernels.run_convolution(OUTPUT, x, weight, bias, geometry, *options)
 
 
 def _stock_convolution(
@@ -70,8 +71,8 @@ def _stock_convolution(
 
 
 def _gradient(x: Tensor, weight: Tensor, dy: Tensor, which: int, *rest: Any) -> Tensor:
-    geometry, dynamic = Geometry(*rest[:6]), any(rest[6:])
-    return _kernels.run_convolution(which, x, weight, dy, geometry, dynamic)
+    geometry, options = Geometry(*rest[:6]), rest[6:]
+    return _kernels.run_convolution(which, x, weight, dy, geometry, *options)
 
 
 def _stock_gradient(
@@ -97,20 +98,20 @@ def _stock_unpool(x: Tensor, indices: Tensor, *rest: Any) -> Tensor:
 
 convolution = _define(
     "convolution",
-    f"Tensor input, Tensor weight, Tensor? bias, {_GEOMETRY}",
+    f"Tensor input, Tensor weight, Tensor? bias, {_SETTINGS}",
     _convolution,
     _stock_convolution,
 )
 convolution_backward = _define(
     "convolution_backward",
-    f"Tensor input, Tensor weight, Tensor grad_output, int which, {_GEOMETRY}",
+    f"Tensor input, Tensor weight, Tensor grad_output, int which, {_SETTINGS}",
     _gradient,
     _stock_gradient,
 )
 max_unpool = _define(
     "max_unpool",
     "Tensor input, Tensor indices, SymInt[] kernel_size, SymInt[] stride, "
-    "SymInt[] padding, SymInt[] output_size",
+    "SymInt[] padding, SymInt[] output_size, bool dynamic=False",
     _unpool,
     _stock_unpool,
 )
@@ -126,24 +127,27 @@ def _save_gradient(ctx: Any, inputs: Sequence[Any], output: Tensor) -> None:
     ctx.which, ctx.settings = inputs[3], inputs[4:]
 
 
-def _may_skip_dispatch(gradient: Tensor) -> bool:
+def _may_skip_dispatch(*tensors: Tensor) -> bool:
     """Whether nothing records, watches or batches this backward pass."""
-    return torch._C._has_storage(gradient) and not (
+    return all(map(torch._C._has_storage, tensors)) and not (
         torch.is_grad_enabled()
-        or _rules.is_observed(gradient)
+        or _rules.is_observed(*tensors)
         or _rules.mode_obstacle()
     )
+
+
+def run_gradient(x: Tensor, weight: Tensor, dy: Tensor, *rest: Any) -> Any:
+    """Does what `convolution_backward` does, past the dispatcher if it may."""
+    if _may_skip_dispatch(x, weight, dy):
+        return _run(_gradient, _stock_gradient, x, weight, dy, *rest)
+    return convolution_backward(x, weight, dy, *rest)
 
 
 def _differentiate(ctx: Any, position: int, gradient: Tensor) -> list[Tensor | None]:
     def product(wanted: int, x: Tensor, weight: Tensor, dy: Tensor) -> Any:
         if wanted == OUTPUT:
             return convolution(x, weight, None, *ctx.settings)
-        if _may_skip_dispatch(gradient):
-            return _run(
-                _gradient, _stock_gradient, x, weight, dy, wanted, *ctx.settings
-            )
-        return convolution_backward(x, weight, dy, wanted, *ctx.settings)
+        return run_gradient(x, weight, dy, wanted, *ctx.settings)
 
     tensors = operands_of_gradient(position, (*ctx.saved_tensors, None)[:3], gradient)
     return [

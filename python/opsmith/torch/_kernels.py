@@ -74,11 +74,12 @@ def run_convolution(
     weight: Tensor,
     third: Tensor | None,
     geometry: Geometry,
-    dynamic: bool,
+    dynamic: bool = False,
+    math: str = "default",
 ) -> Tensor:
     """`third` is the bias for the output, and the output's gradient otherwise."""
     last = is_channels_last(x) or is_channels_last(weight)
-    op = op_for(geometry, position, last, _rules.math_for(x))
+    op = op_for(geometry, position, last, _rules.math_for(x, math))
     if position != OUTPUT and third is not None:
         third = to_kernel(third, last)
     result: Tensor = op(_rules.sizing_for(dynamic), to_kernel(x, last), weight, third)

@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.lazy import LazyModuleMixin
-from torch.nn.utils.prune import BasePruningMethod
-from torch.nn.utils.spectral_norm import SpectralNorm
-from torch.nn.utils.weight_norm import WeightNorm
-from torch.overrides import TorchFunctionMode
 
-from opsmith._layers import Module, layers
-from opsmith._layers.classes import overrides
-from opsmith._layers.folding import Step
+from opsmith._layers import Module, frozen
 from opsmith._layers.models import Framework
-from opsmith._layers.recording import Recorder
 from opsmith._layers.reports import Report
-from opsmith.torch import _promises
-from opsmith.torch._activations import activation_of_call, activation_of_module
 from opsmith.torch._modules import LAYER_CLASSES, Scriptable
+from opsmith.torch._runners import CONVOLUTIONS
 
 Model = TypeVar("Model", bound=nn.Module)
 
 
-class Frozen(layers.Frozen, Scriptable):
+class Frozen(frozen.Frozen, Scriptable):
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        self._opsmith_revision.number += 1
+        frozen.note_load(self)
         super()._load_from_state_dict(*args, **kwargs)
 
 
@@ -37,42 +29,13 @@ class FoldingSequential(Scriptable):
     def forward(self: Module, input: Any) -> Any:
         if torch.compiler.is_compiling():
             return nn.Sequential.forward(self, input)  # type: ignore[no-untyped-call]
-        return layers.run_sequence(self, input)
-
-
-class PromiseScope(Scriptable):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling():
-            return super().__call__(*args, **kwargs)
-        with _promises.scope():
-            return super().__call__(*args, **kwargs)
-
-
-class _ActivationWatcher(TorchFunctionMode):
-    def __init__(self, recorder: Recorder):
-        super().__init__()
-        self.recorder = recorder
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Sequence[type],
-        args: Sequence[Any] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        result = func(*args, **(kwargs or {}))
-        activation, _ = activation_of_call(func, args, kwargs or {})
-        if activation:
-            self.recorder.note_step(Step(None, False, activation), args[0], result)
-        return result
+        return frozen.run_sequence(self, input)
 
 
 class _PyTorch(Framework):
     tensor_class, module_class, sequential_class = Tensor, nn.Module, nn.Sequential
-    layer_classes = LAYER_CLASSES
-    weight_hook_classes = WeightNorm, SpectralNorm, BasePruningMethod
-    frozen_mixin, sequence_mixin, scope_mixin = Frozen, FoldingSequential, PromiseScope
-    promise_copies_input = True
+    layer_classes, convolutions = LAYER_CLASSES, CONVOLUTIONS
+    frozen_mixin, sequence_mixin = Frozen, FoldingSequential
 
     def named_modules(self, model: Module) -> list[tuple[str, Module]]:
         return list(model.named_modules())
@@ -80,35 +43,9 @@ class _PyTorch(Framework):
     def sequence_of(self, sequential: Module) -> list[Module]:
         return list(sequential)
 
-    def obstacle(self, module: Module, stock: type) -> str | None:
-        if isinstance(module, LazyModuleMixin):
-            return "it is lazy, and has not run yet"
-        return super().obstacle(module, stock)
-
-    def step_of(self, layer: Module, module: Module) -> Step | None:
-        if activation := activation_of_module(module):
-            return Step(module, False, activation)
-        if not isinstance(layer, nn.modules.conv._ConvNd):
-            return None
-        norm = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)[len(layer.stride) - 1]
-        if (
-            isinstance(module, norm | nn.SyncBatchNorm)
-            and not overrides(module, _stock_norm(module, norm), "forward", "__call__")
-            and module.running_mean is not None
-            and module.num_features == layer.out_channels
-        ):
-            return Step(module, is_norm=True)
-        return None
-
-    @contextmanager
-    def recording(
-        self, recorder: Recorder, hooks: Mapping[Module, Any]
-    ) -> Iterator[None]:
-        with _ActivationWatcher(recorder), ExitStack() as stack:
-            for module, hook in hooks.items():
-                if not isinstance(module, torch.jit.ScriptModule):
-                    stack.enter_context(module.register_forward_hook(hook))
-            yield
+    def obstacle(self, layer: Module) -> str | None:
+        is_lazy = isinstance(layer, LazyModuleMixin)
+        return "it is lazy, and has not run yet" if is_lazy else None
 
     @contextmanager
     def leaving_no_trace(self) -> Iterator[None]:
@@ -120,10 +57,6 @@ class _PyTorch(Framework):
             yield
 
 
-def _stock_norm(module: Module, norm: type) -> type:
-    return nn.SyncBatchNorm if isinstance(module, nn.SyncBatchNorm) else norm
-
-
 _PYTORCH = _PyTorch()
 
 
@@ -133,17 +66,20 @@ def optimize(
     freeze: bool = False,
     example_inputs: Any = None,
     dynamic: bool = False,
+    math: str | None = None,
 ) -> Model:
     """Moves the model's convolutions and unpooling to our kernels, in place.
 
     Args:
-        freeze: Packs the weights, and folds batch norms and activations. The model
-            must be in eval mode, and cannot be trained afterwards.
+        freeze: Packs the weights, and in a Sequential folds batch norms and
+            activations. The model must be in eval mode, and cannot be trained.
         example_inputs: The arguments of one call: a tuple, a dict or one tensor. Their
-            kernels are compiled now, and they show what to fold outside a Sequential.
+            kernels are compiled now.
         dynamic: Compiles kernels for any batch and image size now, and none later.
+        math: "default", "direct" or "tf32", as in a spec's options. With None, each
+            layer keeps the one that it was made with.
     """
-    _PYTORCH.optimize(model, freeze, example_inputs, dynamic)
+    _PYTORCH.optimize(model, freeze, example_inputs, dynamic, math)
     return model
 
 

@@ -97,11 +97,12 @@ def sizing_for(dynamic: bool) -> Sizing:
     return Sizing.EXACT if is_deterministic else Sizing.ADAPTIVE
 
 
-def math_for(tensor: Tensor) -> str:
-    if tensor.is_cuda and tensor.dtype is torch.float32:
+def math_for(tensor: Tensor, math: str = "default") -> str:
+    """On a GPU, the default follows cuDNN's setting, as the stock op does."""
+    if math == "default" and tensor.is_cuda and tensor.dtype is torch.float32:
         cudnn: Any = torch.backends.cudnn
         # Since PyTorch 2.9, the older flag raises if the newer one has been set.
         if hasattr(cudnn, "conv"):
             return "tf32" if cudnn.conv.fp32_precision == "tf32" else "default"
         return "tf32" if cudnn.allow_tf32 else "default"
-    return "default"
+    return math

@@ -1,4 +1,7 @@
-"""The functions of `torch.nn.functional` that have kernels, with their signatures."""
+"""The functions of `torch.nn.functional` that have kernels, with their signatures.
+
+A convolution also takes `math`, as in a spec's options.
+"""
 
 from __future__ import annotations
 
@@ -31,9 +34,11 @@ def conv1d(
     padding: Size | str = 0,
     dilation: Size = 1,
     groups: int = 1,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(1, stride, padding, dilation, groups)
-    return convolve(input, weight, bias, call)[0]
+    return convolve(input, weight, bias, call, math)[0]
 
 
 def conv2d(
@@ -44,9 +49,11 @@ def conv2d(
     padding: Size | str = 0,
     dilation: Size = 1,
     groups: int = 1,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(2, stride, padding, dilation, groups)
-    return convolve(input, weight, bias, call)[0]
+    return convolve(input, weight, bias, call, math)[0]
 
 
 def conv3d(
@@ -57,9 +64,11 @@ def conv3d(
     padding: Size | str = 0,
     dilation: Size = 1,
     groups: int = 1,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(3, stride, padding, dilation, groups)
-    return convolve(input, weight, bias, call)[0]
+    return convolve(input, weight, bias, call, math)[0]
 
 
 def conv_transpose1d(
@@ -71,9 +80,11 @@ def conv_transpose1d(
     output_padding: Size = 0,
     groups: int = 1,
     dilation: Size = 1,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(1, stride, padding, dilation, groups, True, output_padding)
-    return convolve(input, weight, bias, call)[0]
+    return convolve(input, weight, bias, call, math)[0]
 
 
 def conv_transpose2d(
@@ -85,9 +96,11 @@ def conv_transpose2d(
     output_padding: Size = 0,
     groups: int = 1,
     dilation: Size = 1,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(2, stride, padding, dilation, groups, True, output_padding)
-    return convolve(input, weight, bias, call)[0]
+    return convolve(input, weight, bias, call, math)[0]
 
 
 def conv_transpose3d(
@@ -99,9 +112,11 @@ def conv_transpose3d(
     output_padding: Size = 0,
     groups: int = 1,
     dilation: Size = 1,
+    *,
+    math: str = "default",
 ) -> Tensor:
     call = Convolution(3, stride, padding, dilation, groups, True, output_padding)
-    return convolve(input, weight, bias, call)[0]
+    return convolve(input, weight, bias, call, math)[0]
 
 
 def max_unpool1d(

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from paddle import nn
 
 from opsmith._layers import Module
-from opsmith._layers.classes import overrides
-from opsmith._layers.folding import Activation, Step, clip, leaky_relu
+from opsmith._layers.folding import Activation, Follower, clip, is_stock, leaky_relu
 
 _GELUS = {False: "gelu_erf", "none": "gelu_erf", True: "gelu_tanh", "tanh": "gelu_tanh"}
 _ACTIVATIONS: dict[type, Callable[[Module], Activation | None]] = {
@@ -46,25 +45,17 @@ _NORM_ACTIVATIONS: dict[str | None, Activation | None] = {
 }
 
 
-def _is_stock(module: Module, stock: type) -> bool:
-    return isinstance(module, stock) and not overrides(
-        module, stock, "forward", "__call__"
-    )
-
-
-def step_of(layer: Module, module: Module) -> Step | None:
+def follower_of(layer: Module, module: Module) -> Follower | None:
     for stock, describe in _ACTIVATIONS.items():
-        if _is_stock(module, stock):
+        if is_stock(module, stock):
             activation = describe(module)
-            return activation and Step(module, False, activation)
-    if not hasattr(layer, "_out_channels"):
-        return None
+            return activation and Follower(module, False, activation)
 
     dims, act = len(layer._stride), None
-    if _is_stock(module, nn.BatchNorm):
+    if is_stock(module, nn.BatchNorm):
         layout, act = module._data_layout, module._act
         uses_batch = module._trainable_statistics and not module._use_global_stats
-    elif _is_stock(module, (nn.BatchNorm1D, nn.BatchNorm2D, nn.BatchNorm3D)[dims - 1]):
+    elif is_stock(module, (nn.BatchNorm1D, nn.BatchNorm2D, nn.BatchNorm3D)[dims - 1]):
         layout, uses_batch = module._data_format, module._use_global_stats is False
     else:
         return None
@@ -72,7 +63,6 @@ def step_of(layer: Module, module: Module) -> Step | None:
         uses_batch
         or act not in _NORM_ACTIVATIONS
         or layout.startswith("NC") != layer._data_format.startswith("NC")
-        or module._mean.shape != [layer._out_channels]
     ):
         return None
-    return Step(module, True, _NORM_ACTIVATIONS[act])
+    return Follower(module, True, _NORM_ACTIVATIONS[act])
