@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import paddle
 from paddle import Tensor, nn
 
-from opsmith._layers import Module, frozen
+from opsmith._layers import Module, frozen, released
 from opsmith._layers.models import Framework
 from opsmith._layers.reports import Report
 from opsmith.paddle import _calls
@@ -20,6 +20,10 @@ Model = TypeVar("Model", bound=nn.Layer)
 
 
 class Frozen(frozen.Frozen, Disguised):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        released.upgrade(self)
+
     def _state_dict_impl(self, *args: Any, **kwargs: Any) -> Any:
         """`set_state_dict` reaches a sublayer only through this, and with no hook."""
         if not (args[4] if len(args) > 4 else kwargs.get("use_hook", True)):
@@ -56,6 +60,7 @@ class _Paddle(Framework):
 
 
 _PADDLE = _Paddle()
+released.add_retired_names()
 
 
 def optimize(

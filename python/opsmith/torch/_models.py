@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.lazy import LazyModuleMixin
 
-from opsmith._layers import Module, frozen
+from opsmith._layers import Module, frozen, released
 from opsmith._layers.models import Framework
 from opsmith._layers.reports import Report
 from opsmith.torch._modules import LAYER_CLASSES, Scriptable
@@ -20,6 +20,10 @@ Model = TypeVar("Model", bound=nn.Module)
 
 
 class Frozen(frozen.Frozen, Scriptable):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        released.upgrade(self)
+
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         frozen.note_load(self)
         super()._load_from_state_dict(*args, **kwargs)
@@ -58,6 +62,7 @@ class _PyTorch(Framework):
 
 
 _PYTORCH = _PyTorch()
+released.add_retired_names()
 
 
 def optimize(
