@@ -21,6 +21,11 @@ bool isSmallInteger(double value) {
   return std::abs(value) <= largestSmallInteger && value == std::trunc(value);
 }
 
+bool isFinite(const View &view) {
+  return std::ranges::all_of(readNumbers(view).values,
+                             [](double x) { return std::isfinite(x); });
+}
+
 Numbers magnitudesOf(Numbers numbers) {
   for (double &value : numbers.values)
     value = std::isfinite(value) ? std::abs(value) : 0;
@@ -83,7 +88,8 @@ Range Bounds::rangeOf(const Sums &sums, int64_t flat) const {
 }
 
 bool Bounds::admits(const Sums &sums, int64_t flat, double value) const {
-  if (rangeOf(sums, flat).holds(value))
+  bool mayBeSpoilt = !sums.mayBeSpoilt.empty() && sums.mayBeSpoilt[flat];
+  if ((mayBeSpoilt && std::isnan(value)) || rangeOf(sums, flat).holds(value))
     return true;
   double sum = sums.exact.values[flat];
   double magnitudes = sums.magnitudes.values[flat] * (1 + 2 * sumShare);

@@ -14,12 +14,17 @@ struct Sums {
   Activation activation;
   /// Whether every factor of the terms `isSmallInteger`.
   bool hasSmallIntegers = false;
+  /// Marks the sums in which an Inf or NaN may meet a zero of the padding, so
+  /// that NaN is right too. It is empty if there are none.
+  std::vector<bool> mayBeSpoilt;
 };
 
 using SumsByLabel = std::map<std::string, Sums, std::less<>>;
 
 /// Whether sums of products of such numbers are promised to be exact.
 bool isSmallInteger(double value);
+
+bool isFinite(const View &view);
 
 /// The absolute values, with zero for those that are not finite.
 Numbers magnitudesOf(Numbers numbers);

@@ -36,16 +36,6 @@ static Verdict compareBits(const std::string &label, const View &output,
                  inHex(&expected.values[flat * bytes], bytes))};
 }
 
-/// Whether an Inf or NaN may meet the zeros of the padding, which makes NaN of
-/// sums that do not hold it.
-static bool maySpread(const std::string &label, const Views &inputs) {
-  return std::ranges::any_of(inputs, [&](const auto &input) {
-    return (label == "Filter@GRAD" || input.first.starts_with("Filter")) &&
-           !std::ranges::all_of(readNumbers(input.second).values,
-                                [](double x) { return std::isfinite(x); });
-  });
-}
-
 /// The square of a typical value of the data that the op sums. An output of a
 /// few elements can cancel to almost nothing, so errors are taken relative to
 /// at least this much.
@@ -89,13 +79,12 @@ static Verdict compareNumbers(const Spec &spec, const Views &inputs,
   Numbers actual = readNumbers(output);
   Bounds bounds(spec);
   double error = relativeError(actual, sums, meanSquare(spec, inputs));
-  bool spreads = maySpread(label, inputs);
 
   int64_t misses = 0;
   std::string firstMiss;
   for (int64_t flat = 0; flat < std::ssize(actual.values); ++flat) {
     double got = actual.values[flat];
-    if ((spreads && std::isnan(got)) || bounds.admits(sums, flat, got))
+    if (bounds.admits(sums, flat, got))
       continue;
     Range range = bounds.rangeOf(sums, flat);
     if (!std::isfinite(got) || !std::isfinite(range.exact))

@@ -100,6 +100,46 @@ addTerms(const Spec &spec, const std::function<Numbers(const char *)> &read) {
   return outputs;
 }
 
+/// The most terms that an element of an output can have. One with so many meets
+/// no padding.
+static int64_t mostTerms(const Spec &spec, std::string_view label) {
+  auto [window, input, output] = geometryOf(spec);
+  bool isTransposed = spec.op->family == OpFamily::ConvTranspose;
+  if (label == "Filter@GRAD") {
+    const Integers &narrow = isTransposed ? input : output;
+    return countElements(std::span(narrow).first(narrow.size() - 1));
+  }
+  const Integers &filter = spec.findInput("Filter")->shape;
+  if ((label == "Output") != isTransposed)
+    return filter[1] * countElements(window.taps);
+  int64_t terms = filter[0] / window.groups;
+  for (size_t axis = 0; axis < window.taps.size(); ++axis) {
+    int64_t stride = window.strides[axis];
+    int64_t phases = stride / std::gcd(stride, window.dilations[axis]);
+    terms *= (window.taps[axis] + phases - 1) / phases;
+  }
+  return terms;
+}
+
+/// A kernel may pad an image with zeros. Those meet the filter, or in the
+/// filter's gradient the other image.
+static std::vector<bool> findSpoilt(const Spec &spec, const Views &inputs,
+                                    const std::string &label) {
+  if (label == "Bias@GRAD" ||
+      (label == "Filter@GRAD"
+           ? isFinite(inputs.at("Input")) && isFinite(inputs.at("Output@GRAD"))
+           : isFinite(inputs.at("Filter"))))
+    return {};
+  Arrays<double> counts = addTerms(spec, [&](std::string_view input) {
+    return Numbers(spec.findInput(input)->shape, input == "Bias" ? 0 : 1);
+  });
+  auto most = double(mostTerms(spec, label));
+  std::vector<bool> spoilt;
+  for (double count : counts.at(label).values)
+    spoilt.push_back(count < most);
+  return spoilt;
+}
+
 SumsByLabel convolve(const Spec &spec, const Views &inputs) {
   bool hasSmallIntegers = true;
   Arrays<double> exact = addTerms(spec, [&](const char *label) {
@@ -114,7 +154,7 @@ SumsByLabel convolve(const Spec &spec, const Views &inputs) {
   for (auto &[label, values] : exact)
     outputs[label] = {std::move(values), std::move(magnitudes.at(label)),
                       spec.op->isGradient ? Activation() : activationOf(spec),
-                      hasSmallIntegers};
+                      hasSmallIntegers, findSpoilt(spec, inputs, label)};
   return outputs;
 }
 

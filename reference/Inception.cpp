@@ -105,6 +105,12 @@ SumsByLabel runInception(const Spec &spec, const Views &inputs) {
     outputs["Output"] = withChannelsFirst(
         join({from(a, 0), {b, 0, c1}, {t, 0, c2}, from(d, 0)}));
   }
+  // Later layers pass a NaN on, so it may reach any element.
+  if (std::ranges::any_of(inputs, [](const auto &input) {
+        return input.first.starts_with("Filter") && !isFinite(input.second);
+      }))
+    for (auto &[label, sums] : outputs)
+      sums.mayBeSpoilt.assign(sums.exact.values.size(), true);
   return outputs;
 }
 

@@ -106,12 +106,29 @@ TEST(Check, ComparesTheClassAndSignOfWhatIsNotFinite) {
   }
 }
 
-TEST(Check, LetsAFilterSpreadOnlyNan) {
+TEST(Check, LetsAFilterSpreadOnlyNanAndOnlyIntoThePadding) {
   Result result =
       pairs("float32", {1, 2}, {-INFINITY, 1}, R"("paddings": [1, 0])");
   EXPECT_TRUE(result.passesWith({{0, NAN}}));
   EXPECT_FALSE(result.passesWith({{0, -INFINITY}}));
   EXPECT_FALSE(result.passesWith({{1, INFINITY}}));
+  EXPECT_FALSE(result.passesWith({{1, NAN}}));
+}
+
+TEST(Check, FailsNanForTheInfiniteGradientOfATapThatMeetsNoPadding) {
+  for (const char *op : {"conv1d_grad", "conv1d_transpose_grad"}) {
+    Result result(specOf(op,
+                         concat(tensor("Input", {1, 1, 5}), ", ",
+                                tensor("Filter", {1, 1, 3}), ", ",
+                                tensor("Output@GRAD", {1, 1, 5})),
+                         R"("paddings": 1)", R"("outputs": ["Filter@GRAD"])"),
+                  "float32",
+                  [](const std::string &label, int64_t flat, double x) {
+                    return label == "Input" && flat == 0 ? -INFINITY : x;
+                  });
+    EXPECT_TRUE(result.passesWith({{0, NAN}, {2, NAN}})) << op;
+    EXPECT_FALSE(result.passesWith({{1, NAN}})) << op;
+  }
 }
 
 TEST(Check, FailsZeroedCornersInHalfPrecision) {

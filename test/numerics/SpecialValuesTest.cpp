@@ -32,7 +32,7 @@ using NonFinite = TargetTest;
 
 TEST_P(NonFinite, ValuesGoWhereThePlainSumsPutThem) {
   Dice dice(subject().size() + target().back());
-  for (uint64_t seed = 1; seed <= (target() == "cpu" ? 4 : 1); ++seed) {
+  for (uint64_t seed : listSeeds(target() == "cpu" ? 4 : 1)) {
     Trial trial{randomSpec(findOp(subject()), dice), {}, target(), {}, seed};
     // Most activations have no agreed value at an infinity.
     trial.spec.attrs.erase("fuse_activation");
