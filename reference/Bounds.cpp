@@ -113,15 +113,25 @@ Sums Bounds::activate(Sums sums) const {
   for (int64_t flat = 0; flat < std::ssize(sums.exact.values); ++flat) {
     Range range = rangeOf(sums, flat);
     double &magnitude = sums.magnitudes.values[flat];
-    if (magnitude > overflow)
+    if (std::isnan(magnitude) || magnitude > overflow)
       magnitude = INFINITY;
     else if (std::isfinite(range.exact))
-      magnitude = std::abs(range.exact) + range.radius() * (1 + 1 / sumShare);
+      magnitude = std::abs(range.exact) + magnitudeOf(range.radius());
     else
       magnitude = 0;
     sums.exact.values[flat] = range.exact;
   }
   return {std::move(sums.exact), std::move(sums.magnitudes)};
+}
+
+Numbers Bounds::markUncertainSigns(const Sums &factors) const {
+  Numbers marks(factors.exact.shape);
+  std::ranges::transform(factors.exact.values, factors.magnitudes.values,
+                         marks.values.begin(), [&](double x, double magnitude) {
+                           return magnitude > 0 &&
+                                  magnitude >= magnitudeOf(std::abs(x));
+                         });
+  return marks;
 }
 
 } // namespace opsmith::reference

@@ -61,7 +61,12 @@ public:
   /// so large that the bounds of those sums cover the errors of these too.
   Sums activate(Sums sums) const;
 
+  /// 1 for each of such `factors` whose error may change its sign, and else 0.
+  Numbers markUncertainSigns(const Sums &factors) const;
+
 private:
+  /// Turns an error into magnitudes whose bound is that error.
+  double magnitudeOf(double error) const { return error * (1 + 1 / sumShare); }
   Range activateAround(double sum, double slack,
                        const Activation &activation) const;
 

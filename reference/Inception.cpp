@@ -3,6 +3,7 @@
 #include "reference/Window.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace opsmith::reference {
 namespace {
@@ -67,6 +68,7 @@ static Sums pool(const Spec &spec, const Sums &image) {
 }
 
 SumsByLabel runInception(const Spec &spec, const Views &inputs) {
+  Bounds bounds(spec);
   auto filterShape = [&](const std::string &number) {
     return spec.findInput("Filter." + number)->shape;
   };
@@ -83,15 +85,26 @@ SumsByLabel runInception(const Spec &spec, const Views &inputs) {
     };
     Numbers filter = readNumbers(inputs.at("Filter." + number));
     Numbers bias = readNumbers(inputs.at("Bias." + number));
-    return {
+    Sums sums{
         addTerms(image.exact, filter, bias),
         addTerms(image.magnitudes, magnitudesOf(filter), magnitudesOf(bias)),
         activationOf(spec)};
+    if (std::ranges::none_of(filter.values,
+                             [](double x) { return std::isinf(x); }))
+      return sums;
+    // An infinite weight makes anything of a factor that may be zero or not.
+    for (double &weight : filter.values)
+      weight = std::isinf(weight);
+    Numbers doubts =
+        addTerms(bounds.markUncertainSigns(image), filter, Numbers(bias.shape));
+    for (size_t flat = 0; flat < doubts.values.size(); ++flat)
+      if (doubts.values[flat] > 0)
+        sums.magnitudes.values[flat] = INFINITY;
+    return sums;
   };
   int64_t c1 = filterShape("1")[0] - 2 * filterShape("2")[1];
   int64_t c2 = filterShape("2")[0] - filterShape("3")[1];
 
-  Bounds bounds(spec);
   Sums input{moveAxis(readNumbers(inputs.at("Input")), 1, -1)};
   input.magnitudes = magnitudesOf(input.exact);
   Sums p = pool(spec, input);
