@@ -83,14 +83,13 @@ Range Bounds::rangeOf(const Sums &sums, int64_t flat) const {
     return {sums.activation(sum), -INFINITY, INFINITY, /*holdsNan=*/true};
   bool isExact =
       magnitudes == 0 || (sums.hasSmallIntegers && magnitudes < exactSumLimit);
-  return activateAround(sum, isExact ? 0 : sumShare * magnitudes + underflow,
-                        sums.activation);
+  Range range = activateAround(
+      sum, isExact ? 0 : sumShare * magnitudes + underflow, sums.activation);
+  range.holdsNan |= !sums.mayBeSpoilt.empty() && sums.mayBeSpoilt[flat];
+  return range;
 }
 
-bool Bounds::admits(const Sums &sums, int64_t flat, double value) const {
-  bool mayBeSpoilt = !sums.mayBeSpoilt.empty() && sums.mayBeSpoilt[flat];
-  if ((mayBeSpoilt && std::isnan(value)) || rangeOf(sums, flat).holds(value))
-    return true;
+bool Bounds::mayOverflowTo(const Sums &sums, int64_t flat, double value) const {
   double sum = sums.exact.values[flat];
   double magnitudes = sums.magnitudes.values[flat] * (1 + 2 * sumShare);
   // Finite terms that overflow may cancel an infinite one.

@@ -54,8 +54,8 @@ public:
   /// rounding to the dtype, if no partial sum overflows.
   Range rangeOf(const Sums &sums, int64_t flat) const;
 
-  /// Whether `value` is in that range, or is what an overflow would give.
-  bool admits(const Sums &sums, int64_t flat, double value) const;
+  /// Whether some order of the terms overflows, and so gives `value`.
+  bool mayOverflowTo(const Sums &sums, int64_t flat, double value) const;
 
   /// Activates `sums` to be the factors of further sums. The new magnitudes are
   /// so large that the bounds of those sums cover the errors of these too.

@@ -78,28 +78,32 @@ static Verdict compareNumbers(const Spec &spec, const Views &inputs,
                               const Sums &sums) {
   Numbers actual = readNumbers(output);
   Bounds bounds(spec);
-  double error = relativeError(actual, sums, meanSquare(spec, inputs));
-
-  int64_t misses = 0;
-  std::string firstMiss;
+  Verdict verdict{.label = label,
+                  .error =
+                      relativeError(actual, sums, meanSquare(spec, inputs)),
+                  .bound = bounds.relativeError()};
+  std::string first;
   for (int64_t flat = 0; flat < std::ssize(actual.values); ++flat) {
     double got = actual.values[flat];
-    if (bounds.admits(sums, flat, got))
-      continue;
     Range range = bounds.rangeOf(sums, flat);
-    if (!std::isfinite(got) || !std::isfinite(range.exact))
-      error = INFINITY;
-    if (misses++ == 0)
-      firstMiss = elementName(label, output, flat) + describeMiss(got, range);
+    if (range.holds(got))
+      continue;
+    bool overflows = bounds.mayOverflowTo(sums, flat, got);
+    if (!overflows && !(std::isfinite(got) && std::isfinite(range.exact)))
+      verdict.error = INFINITY;
+    if (first.empty() || (!overflows && verdict.misses == 0))
+      first = concat("; ", elementName(label, output, flat),
+                     describeMiss(got, range),
+                     overflows ? ", as its terms overflow" : "");
+    verdict.misses += !overflows;
   }
-  double bound = bounds.relativeError();
-  std::string summary =
-      concat(std::setprecision(2), "relative error ", error, ", bound ", bound);
-  if (misses > 0)
-    summary += concat("; ", firstMiss);
-  if (misses > 1)
-    summary += concat(", and ", misses - 1, " more miss their own bounds");
-  return {label, misses == 0 && error <= bound, error, bound, summary, misses};
+  verdict.passed = first.empty() && verdict.error <= verdict.bound;
+  verdict.summary = concat(std::setprecision(2), "relative error ",
+                           verdict.error, ", bound ", verdict.bound, first);
+  if (verdict.misses > 1)
+    verdict.summary +=
+        concat(", and ", verdict.misses - 1, " more miss their own bounds");
+  return verdict;
 }
 
 static Integers shapeOf(const Sums &sums) { return sums.exact.shape; }

@@ -23,7 +23,8 @@ struct Verdict {
   double error = 0, bound = 0;
   /// One line for the user: the error, its bound and any wrong element.
   std::string summary;
-  /// How many elements of a sum miss their own bounds.
+  /// How many elements of a sum miss their own bounds. Those whose terms
+  /// overflow fail the check too, but do not count: no kernel could help them.
   int64_t misses = 0;
 };
 

@@ -187,15 +187,18 @@ TEST(Check, WantsExactSumsOfSmallIntegers) {
   EXPECT_TRUE(pairs("float32", {256, 3, 4}, {1, 1}).passesWith({{1, 6.9999}}));
 }
 
-TEST(Check, SetsUnderflowAndOverflowAside) {
+TEST(Check, SetsUnderflowAsideAndNamesOverflow) {
   EXPECT_TRUE(pairs("float32", {1, 1e-30, 0}, {1e-10, 1}).passesWith({{1, 0}}));
   EXPECT_TRUE(pairs("float16", {6e4, 6e4}, {1, 1}).passesWith({{0, INFINITY}}));
   EXPECT_FALSE(pairs("float16", {6e4, 6e4}, {1, 1}).passesWith({{0, 65504}}));
   // Only the first term is beyond the range of float32.
   Result result = pairs("float32", {2e38, -1e38}, {2, 2});
-  EXPECT_TRUE(result.passesWith({{0, INFINITY}}));
-  EXPECT_FALSE(result.passesWith({{0, -INFINITY}}));
-  EXPECT_FALSE(result.passesWith({{0, NAN}}));
+  for (double value : {INFINITY, -INFINITY, NAN}) {
+    reference::Verdict verdict = result.verdictWith({{0, value}});
+    EXPECT_FALSE(verdict.passed);
+    EXPECT_EQ(verdict.misses == 0, value == INFINITY);
+    EXPECT_EQ(verdict.summary.ends_with("terms overflow"), value == INFINITY);
+  }
 }
 
 std::string activation(std::string_view name) {

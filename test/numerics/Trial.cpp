@@ -134,7 +134,9 @@ Outcome checkCall(const Trial &trial, Call &call) {
   Outcome outcome = outcomeOf(call);
   for (const reference::Verdict &verdict : reference::check(
            trial.spec, viewsOf(call.inputs), viewsOf(call.outputs)))
-    EXPECT_TRUE(trial.meetsL2Bound ? verdict.passed : verdict.misses == 0)
+    EXPECT_TRUE(verdict.misses == 0 &&
+                verdict.error <=
+                    (trial.meetsL2Bound ? verdict.bound : INFINITY))
         << verdict.label << ": " << verdict.summary;
   return outcome;
 }
