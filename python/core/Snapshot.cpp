@@ -20,7 +20,8 @@ static std::span<const int64_t> stridesOf(const DLTensor &tensor) {
 /// gradient. An older framework has no `exchange`, and is slower.
 template <typename Use>
 static auto withView(nb::handle tensor, const Exchange *exchange, Use use) {
-  if (DLTensor view{}; exchange && exchange->view(tensor.ptr(), &view) == 0)
+  DLTensor view{.device = {kDLCPU, 0}};
+  if (exchange && exchange->view(tensor.ptr(), &view) == 0)
     return use(view);
   PyErr_Clear();
   return use(*Array(tensor.attr("detach")(), "a weight", Access::Read).get());

@@ -240,6 +240,11 @@ class Cropped(nn.ConvTranspose1d):
         return super().forward(x)[..., 1:]
 
 
+class NamesItsClass(Causal):
+    def forward(self, x):
+        return super(type(self), self).forward(x) + 1
+
+
 class Grandchild(Causal):
     def __call__(self, x):
         return super().__call__(x) - 1
@@ -247,7 +252,11 @@ class Grandchild(Causal):
 
 @pytest.mark.parametrize("freeze", [False, True])
 @pytest.mark.parametrize(
-    "kind", [Initialised, Causal, PadsItself, Standardised, Masked, Cropped, Grandchild]
+    "kind",
+    [
+        *(Initialised, Causal, PadsItself, Standardised),
+        *(Masked, Cropped, NamesItsClass, Grandchild),
+    ],
 )
 def test_a_subclass_keeps_its_own_code_and_runs_our_kernel(kind, freeze):
     stock, model = twins(nn.Sequential(kind(2, 3, 2), nn.ReLU()), freeze=freeze)

@@ -233,6 +233,17 @@ def test_a_hook_may_change_a_computed_weight():
     )
 
 
+def test_a_weight_that_is_a_buffer_is_read_at_each_call():
+    models = twins(block(), freeze=True)
+    for model in models:
+        weight = model[0].weight.detach()
+        del model[0].weight
+        model[0].register_buffer("weight", weight)
+    assert_follows(
+        models, lambda m: m[0].weight.data[5, 40, 1].add_(5), is_folded=False
+    )
+
+
 def test_a_parametrization_of_the_users_own_runs_at_each_call():
     scale = [1]
 

@@ -6,12 +6,15 @@ The object stays, and with it its parameters, its hooks and every reference to i
 from __future__ import annotations
 
 import functools
+import inspect
 from typing import Any
 
 from opsmith._layers import Module
 
 #: The start of the name of every attribute that we put on a module.
 PREFIX = "_opsmith_"
+#: The methods of a stock layer that ours replace.
+KERNEL_METHODS = ("forward", "_conv_forward")
 
 
 def remember(module: Module, **values: Any) -> None:
@@ -109,7 +112,29 @@ def _combine(original: type, mixins: tuple[type, ...]) -> type:
     behind = [mixin for mixin in mixins if hasattr(mixin, PREFIX + "runner")]
     ahead = [mixin for mixin in mixins[::-1] if mixin not in behind]
     own = [] if any(issubclass(mixin, original) for mixin in behind) else [original]
-    return type(original.__name__, (_Unannounced, *ahead, *own, *behind), members)
+    first = type("_First", (_Unannounced,), {})
+    combined = type(original.__name__, (first, *ahead, *own, *behind), members)
+    if behind:
+        _mend_super_calls(original, combined, first)
+    return combined
+
+
+def _mend_super_calls(original: type, combined: type[Any], first_base: type) -> None:
+    """With `super(type(self), self)`, a method would find itself, and never return.
+
+    So the combined class takes such a method, and its first base the one to be called.
+    """
+    for name in KERNEL_METHODS:
+        method = vars(original).get(name)
+        inherited = getattr(super(original, combined), name, None)
+        if inherited and _may_name_own_class(method):
+            setattr(combined, name, method)
+            setattr(first_base, name, inherited)
+
+
+def _may_name_own_class(method: object) -> bool:
+    names = method.__code__.co_names if inspect.isfunction(method) else ()
+    return "super" in names and ("type" in names or "__class__" in names)
 
 
 def new_module(original: type, mixins: tuple[type, ...]) -> Module:

@@ -17,9 +17,6 @@ from opsmith._layers.frozen import FrozenLayer, SkipsWeightHooks
 from opsmith._layers.layers import ConvolutionLayer, Layer, note_reason
 from opsmith._layers.reports import UNREACHED, Entry, Report, describe_layer
 
-#: The methods of a stock layer that ours replace.
-_KERNEL_METHODS = ("forward", "_conv_forward")
-
 
 class Framework(ABC):
     tensor_class: type[Any]
@@ -124,7 +121,7 @@ class Framework(ABC):
         classes.extend(layer, ours)
         # This guess is only for the report. A call that reaches us corrects it.
         has_conv_forward = classes.overrides(layer, stock, "_conv_forward")
-        for name in _KERNEL_METHODS:
+        for name in classes.KERNEL_METHODS:
             is_overridden = classes.overrides(layer, ours, name)
             if is_overridden and not _seems_to_reach(
                 getattr(layer, name), has_conv_forward
@@ -160,7 +157,7 @@ class Framework(ABC):
     def _freeze(self, model: Module, layers: Iterable[Module]) -> None:
         runner, states = self.convolutions, {}
         for layer in layers:
-            methods = *_KERNEL_METHODS, "__call__"
+            methods = *classes.KERNEL_METHODS, "__call__"
             has_own_call = classes.overrides(layer, self._our_class(layer), *methods)
             states[layer] = FrozenLayer([], has_stock_call=not has_own_call)
         for sequential in filter(self._is_plain_sequence, self._modules(model)):
