@@ -33,9 +33,9 @@ static void forEachMeeting(const Window &window, const Integers &narrowShape,
       }
       if (isInside)
         visit(pixel, tap, widePixel);
-      for (size_t axis = pixels.size();
-           axis-- > 0 && ++position[axis] == pixels[axis];)
-        position[axis] = 0;
+      for (size_t axis = pixels.size(); axis-- > 0; position[axis] = 0)
+        if (++position[axis] < pixels[axis])
+          break;
     }
   }
 }
