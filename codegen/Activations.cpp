@@ -1,7 +1,5 @@
 #include "codegen/Activations.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "codegen/Arithmetic.h"
 
 #include <cmath>
 #include <numbers>
@@ -54,65 +52,19 @@ struct ErfcFit {
   SmallVector<double> coefficients;
 };
 
-class Expander {
+class Expander : Arithmetic {
 public:
-  Expander(ops::IndexBuilder &builder, VectorType type)
-      : builder(builder), type(type), isDouble(type.getElementType().isF64()) {}
+  using Arithmetic::Arithmetic;
 
   Value activate(ops::Activation kind, Value x, double alpha, double beta);
 
 private:
-  /// A vector, or a constant in all lanes.
-  struct Operand {
-    Operand(Value value) : value(value) {}
-    Operand(double constant) : constant(constant) {}
-    Value value;
-    double constant = 0;
-  };
-
-  Value get(Operand operand) {
-    return operand.value ? operand.value
-                         : builder.constant(DenseElementsAttr::get(
-                               type, builder.getFloatAttr(type.getElementType(),
-                                                          operand.constant)));
-  }
-  template <typename Op>
-  Value apply(Operand lhs, Operand rhs) {
-    Value left = get(lhs);
-    return Op::create(builder, left, get(rhs));
-  }
-  Value add(Operand lhs, Operand rhs) { return apply<arith::AddFOp>(lhs, rhs); }
-  Value sub(Operand lhs, Operand rhs) { return apply<arith::SubFOp>(lhs, rhs); }
-  Value mul(Operand lhs, Operand rhs) { return apply<arith::MulFOp>(lhs, rhs); }
-  Value div(Operand lhs, Operand rhs) { return apply<arith::DivFOp>(lhs, rhs); }
-  Value fma(Value x, Operand factor, Operand addend) {
-    Value scale = get(factor);
-    return math::FmaOp::create(builder, x, scale, get(addend));
-  }
-  /// `lhs < rhs ? yes : no`, so a NaN gives `no`.
-  Value ifLess(Operand lhs, Operand rhs, Operand yes, Value no) {
-    Value left = get(lhs);
-    Value isLess = arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT,
-                                         left, get(rhs));
-    return arith::SelectOp::create(builder, isLess, get(yes), no);
-  }
-  Value atLeast(Value x, double low) { return ifLess(x, low, low, x); }
-  Value atMost(Value x, double high) { return ifLess(high, x, high, x); }
-  Value clamp(Value x, double low, double high) {
-    return atMost(atLeast(x, low), high);
-  }
-  Value abs(Value x) { return math::AbsFOp::create(builder, x); }
-
   Value polynomial(Value x, ArrayRef<double> coefficients);
   std::pair<Value, Value> expParts(Value x);
   Value exp(Value x);
   Value overOnePlusExp(Operand numerator, Value x);
   Value tanh(Value x);
   Value normalCdf(Value x);
-
-  ops::IndexBuilder &builder;
-  VectorType type;
-  bool isDouble;
 };
 
 } // namespace
@@ -127,7 +79,7 @@ Value Expander::polynomial(Value x, ArrayRef<double> coefficients) {
 /// exp(x) as `scale * (1 + rest)`, where `scale` is a power of two. `x` must be
 /// in range of the exponent, whose ends give a scale of zero and infinity.
 std::pair<Value, Value> Expander::expParts(Value x) {
-  int fraction = isDouble ? 52 : 23, bias = isDouble ? 1023 : 127;
+  int fraction = fractionBits(), bias = isDouble ? 1023 : 127;
   // Adding this rounds to an integer, and leaves it biased in the lowest bits.
   double rounder = std::ldexp(1.5, fraction) + bias;
   Value rounded = fma(x, std::numbers::log2e, rounder);
@@ -141,7 +93,8 @@ std::pair<Value, Value> Expander::expParts(Value x) {
   SmallVector<double> series{1};
   while (series.size() < (isDouble ? 13 : 7))
     series.push_back(series.back() / double(series.size() + 1));
-  auto bits = type.clone(builder.getIntegerType(type.getElementTypeBitWidth()));
+  auto bits =
+      cast<VectorType>(type).clone(builder.getIntegerType(isDouble ? 64 : 32));
   Value shift = builder.constant(DenseElementsAttr::get(
       bits, builder.getIntegerAttr(bits.getElementType(), fraction)));
   Value scale = arith::BitcastOp::create(
@@ -193,7 +146,7 @@ Value Expander::activate(ops::Activation kind, Value x, double alpha,
   case Abs:
     return abs(x);
   case Sqrt:
-    return math::SqrtOp::create(builder, x);
+    return sqrt(x);
   case Scale:
     return mul(x, alpha);
   case Sigmoid:
@@ -232,7 +185,7 @@ Value applyEpilogue(IndexBuilder &builder, ArrayRef<Activate> epilogue,
 }
 
 Value expandActivation(ops::IndexBuilder &builder, ops::ActivateOp op) {
-  return Expander(builder, cast<VectorType>(op.getType()))
+  return Expander(builder, op.getType())
       .activate(op.getKind(), op.getInput(), op.getAlpha().convertToDouble(),
                 op.getBeta().convertToDouble());
 }

@@ -34,9 +34,15 @@ add_library(opsmith_codegen STATIC
   VerifyLowIr.cpp
   Workspace.cpp
   toomcook/Chain.cpp
+  toomcook/DirectSum.cpp
+  toomcook/FilterProfile.cpp
+  toomcook/Guard.cpp
+  toomcook/GuardBlock.cpp
+  toomcook/GuardFilterGradient.cpp
   toomcook/Matrices.cpp
   toomcook/Points.cpp
   toomcook/Products.cpp
+  toomcook/Statistics.cpp
   toomcook/Windows.cpp
   gpu/Alignment.cpp
   gpu/Bits.cpp

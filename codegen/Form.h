@@ -64,6 +64,11 @@ struct Activate {
   double alpha = 0, beta = 0;
 };
 
+/// Builds the terms of a reduce's outputs from an element of each input. The
+/// values are scalars or vectors, and all of one type.
+using Term = std::function<llvm::SmallVector<mlir::Value>(IndexBuilder &,
+                                                          mlir::ValueRange)>;
+
 struct Form {
   /// In loop order.
   llvm::SmallVector<Axis, 0> axes;
@@ -75,6 +80,9 @@ struct Form {
   ops::IndexedAttr indexed;
   mlir::Value tally;
   llvm::SmallVector<Activate, 1> epilogue;
+  /// May be empty. One that was read from an op must not outlive that op.
+  Term term;
+  mlir::Value gate;
 
   /// 0 until the form has a schedule.
   int64_t width = 0;
@@ -152,7 +160,7 @@ bool isInsideTask(IndexBuilder &builder);
 Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds);
 
 /// Opens a step with a task for each part of the form's axes, and narrows the
-/// form to the current one.
+/// form to the current one. The form's gate becomes a branch in the task.
 void openTasks(IndexBuilder &builder, Form &form);
 
 /// Moves the body of a step into a loop over its tasks [first, last).
@@ -178,6 +186,9 @@ void prefetch(IndexBuilder &builder, mlir::Value buffer, Index element);
 
 /// Moves the builder out of the task's loops in which `access` stays the same.
 void hoistCopyOf(IndexBuilder &builder, const Form &form, const Access &access);
+
+/// Builds a test of whether the first float of a buffer is other than zero.
+mlir::Value isNotZero(IndexBuilder &builder, mlir::Value buffer);
 
 /// Loads the first `count` elements of a buffer, and adds them.
 mlir::Value sumOfElements(IndexBuilder &builder, mlir::Value buffer,

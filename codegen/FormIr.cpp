@@ -1,6 +1,10 @@
 // Reads forms from ops, and builds ops from forms.
 #include "codegen/Activations.h"
+#include "codegen/Arithmetic.h"
 #include "codegen/Form.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -162,6 +166,32 @@ static void readCommon(IndexBuilder &builder, Op op, ArrayAttr summed,
     readSchedule(form, op.getScheduleAttr());
 }
 
+/// Returns a Term that copies the ops of `body`, at the width of its inputs.
+static Term readTerm(Block &body) {
+  return [&body](IndexBuilder &builder, ValueRange inputs) {
+    Type type = inputs.front().getType();
+    IRMapping copies;
+    copies.map(body.getArguments(), inputs);
+    auto copyOf = [&](Value value) {
+      FloatAttr number;
+      return matchPattern(value, m_Constant(&number))
+                 ? Arithmetic(builder, type).get(number.getValueAsDouble())
+                 : copies.lookup(value);
+    };
+    auto vector = dyn_cast<VectorType>(type);
+    for (Operation &op : body.without_terminator()) {
+      if (isa<arith::ConstantOp>(op))
+        continue;
+      copies.map(op.getOperands(),
+                 llvm::map_to_vector(op.getOperands(), copyOf));
+      Value result = builder.clone(op, copies)->getResult(0);
+      if (vector)
+        result.setType(vector.clone(result.getType()));
+    }
+    return llvm::map_to_vector(body.getTerminator()->getOperands(), copyOf);
+  };
+}
+
 Form Form::read(IndexBuilder &builder, Operation *op) {
   Form form;
   if (auto move = dyn_cast<ops::MoveOp>(op)) {
@@ -173,6 +203,9 @@ Form Form::read(IndexBuilder &builder, Operation *op) {
   auto reduce = cast<ops::ReduceOp>(op);
   form.combiner = reduce.getCombiner();
   form.tally = reduce.getTally();
+  form.gate = reduce.getGate();
+  if (!reduce.getTerm().empty())
+    form.term = readTerm(reduce.getTerm().front());
   for (Value ahead : reduce.getAhead())
     form.ahead.push_back(readAccess(builder, ahead));
   if (reduce.getInit())
@@ -203,19 +236,27 @@ Operation *Form::build(IndexBuilder &builder) const {
         builder, builder.getArrayAttr(names), ops::dynamicValues(extents),
         ops::staticValues(extents), inputs, outputs, schedule, *combiner,
         builder.getArrayAttr(summed), start, tally,
-        llvm::map_to_vector(ahead, access));
+        llvm::map_to_vector(ahead, access), gate);
   else
     op = ops::MoveOp::create(
         builder, builder.getArrayAttr(names), ops::dynamicValues(extents),
         ops::staticValues(extents), inputs, outputs, schedule, fill, indexed);
-  if (epilogue.empty())
-    return op;
+
   OpBuilder::InsertionGuard guard(builder);
-  Value value =
-      builder
-          .createBlock(&op->getRegion(0), {}, computeType(), builder.getLoc())
-          ->getArgument(0);
-  ops::YieldOp::create(builder, applyEpilogue(builder, epilogue, value));
+  auto openRegion = [&](Region &region, size_t arguments) {
+    return builder
+        .createBlock(&region, {}, SmallVector<Type>(arguments, computeType()),
+                     SmallVector<Location>(arguments, builder.getLoc()))
+        ->getArguments();
+  };
+  if (!epilogue.empty()) {
+    Value sum = openRegion(op->getRegion(0), 1).front();
+    ops::YieldOp::create(builder, applyEpilogue(builder, epilogue, sum));
+  }
+  if (term) {
+    auto elements = openRegion(cast<ops::ReduceOp>(op).getTerm(), ins.size());
+    ops::YieldOp::create(builder, term(builder, elements));
+  }
   return op;
 }
 

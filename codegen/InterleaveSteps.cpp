@@ -2,6 +2,8 @@
 #include "codegen/Form.h"
 #include "codegen/Passes.h"
 
+#include "mlir/Transforms/RegionUtils.h"
+
 using namespace mlir;
 
 namespace opsmith::codegen {
@@ -20,11 +22,11 @@ static SmallVector<Steps> groupSteps(func::FuncOp function) {
       continue;
     SmallVector<Value> temporaries;
     size_t group = 0;
-    step.walk([&](ops::AccessOp access) {
-      if (!access.getBuffer().getDefiningOp<ops::TemporaryOp>())
+    visitUsedValuesDefinedAbove(step.getRegion(), [&](OpOperand *use) {
+      if (!use->get().getDefiningOp<ops::TemporaryOp>())
         return;
-      temporaries.push_back(access.getBuffer());
-      group = std::max(group, readyAt.lookup(access.getBuffer()));
+      temporaries.push_back(use->get());
+      group = std::max(group, readyAt.lookup(use->get()));
     });
     for (Value temporary : temporaries)
       readyAt[temporary] = group + 1;

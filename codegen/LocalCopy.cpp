@@ -219,6 +219,22 @@ Form LocalCopy::moveIn(Value buffer, const Access *from) const {
   return result;
 }
 
+Form LocalCopy::sumInto(ArrayRef<Value> buffers, ArrayRef<Access> ins,
+                        ArrayRef<int> axes) const {
+  Form sum = move();
+  for (const Access &in : ins)
+    sum.ins.push_back(overLines(in));
+  for (Value buffer : buffers)
+    sum.outs.push_back(copyOverLines(buffer));
+  for (int axis : axes) {
+    sum.insertAxis(sum.rank(), form.axes[axis]);
+    for (auto [in, old] : llvm::zip(sum.ins, ins))
+      for (auto [dim, oldDim] : llvm::zip(in.dims, old.dims))
+        dim.coefficients.back() = oldDim.coefficients[axis];
+  }
+  return sum;
+}
+
 /// If a move transposes rows that have padding at their ends, builds fills for
 /// the padding and narrows the move to the rest. Its tiles then start where the
 /// rows do, and no tile is spent on an element or two.

@@ -26,6 +26,10 @@ public:
   /// The move that fills the copy from `from`: the source, an access of the
   /// same shape, or nothing for zeros.
   Form moveIn(mlir::Value buffer, const Access *from) const;
+  /// The form that fills a copy in each of `buffers`, by summing `ins` along
+  /// `axes`. Along all other axes they must move as the source does.
+  Form sumInto(llvm::ArrayRef<mlir::Value> buffers, llvm::ArrayRef<Access> ins,
+               llvm::ArrayRef<int> axes) const;
   /// Builds scratch memory and the moves that fill it, and returns its access.
   Access stage(IndexBuilder &builder) const;
   /// Builds the moves from the copy of an output, through the epilogue, to all

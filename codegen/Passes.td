@@ -14,6 +14,18 @@ def LowerToForms : KernelPass<"ops-lower-to-forms"> {
   }];
 }
 
+def GuardFilterGradients : KernelPass<"ops-guard-filter-gradients"> {
+  let summary = "Gives a filter gradient that uses Toom-Cook a direct twin";
+  let description = [{
+    Steps before the two measure both inputs, and open the gate of one:
+
+        tasks { statistics of each channel }
+        tasks { %safe = ...; %unsafe = 1 - %safe }
+        ops.reduce fma gate %safe   ... schedule<toom_cook = ...>
+        ops.reduce fma gate %unsafe ...
+  }];
+}
+
 def AlignPhases : KernelPass<"ops-align-phases"> {
   let summary = "Moves the phases that the schedule names onto the output's grid";
   let description = [{
@@ -75,8 +87,9 @@ def ToomCook : KernelPass<"ops-toom-cook"> {
     `m` positions and `r` taps take `m + r - 1` products instead of `m * r`,
     once each operand is transformed by a small constant matrix. The pass builds
     the tasks of such a form: transforms of the inputs, a batch of matrix
-    products, and the transform of the result. A block that is then not finite
-    is summed again directly.
+    products, and the transform of the result. Before those, a guard looks at
+    each block of a convolution. If rounding could spoil a result there, the
+    block is summed directly instead.
   }];
 }
 

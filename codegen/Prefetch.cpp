@@ -27,6 +27,8 @@ static Value recompute(IndexBuilder &builder, Value value, IRMapping &changed,
 
 Index Prefetcher::inNextStep(Index index) {
   Block *body = builder.getBlock();
+  while (isa<scf::IfOp>(body->getParentOp()))
+    body = body->getParentOp()->getBlock();
   auto loop = dyn_cast<scf::ForOp>(body->getParentOp());
   Index step = loop ? builder.index(loop.getStep()) : 1;
   IRMapping changed;

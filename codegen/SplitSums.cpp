@@ -43,6 +43,9 @@ static SmallVector<StringAttr> spreadSums(Form &form) {
 }
 
 static bool splitSums(IndexBuilder &builder, Form &parts) {
+  // A task cannot add a step, so there the register tile adds up its own lanes.
+  if (isInsideTask(builder))
+    return false;
   SmallVector<StringAttr> spread = spreadSums(parts);
   if (spread.empty())
     return false;

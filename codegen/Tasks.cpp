@@ -61,6 +61,16 @@ void openTasks(IndexBuilder &builder, Form &form) {
     form.narrowAxis(axis, (rest - quotient * counts[axis]) * size, size);
     rest = quotient;
   }
+  if (Value gate = std::exchange(form.gate, nullptr))
+    builder.setInsertionPoint(
+        scf::IfOp::create(builder, isNotZero(builder, gate)).thenYield());
+}
+
+Value isNotZero(IndexBuilder &builder, Value buffer) {
+  Value first = memref::LoadOp::create(builder, buffer, builder.value(0));
+  return arith::CmpFOp::create(
+      builder, arith::CmpFPredicate::UNE, first,
+      builder.constant(builder.getZeroAttr(first.getType())));
 }
 
 void inlineTasks(IndexBuilder &builder, ops::TasksOp step, Index first,

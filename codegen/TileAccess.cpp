@@ -285,14 +285,9 @@ Value TileAccess::read(const Points &vector) {
   return value;
 }
 
-Value TileAccess::countPresent(const Points &vector) {
-  auto splat = [&](double value) {
-    return builder.constant(DenseElementsAttr::get(
-        valueType, builder.getFloatAttr(valueType.getElementType(), value)));
-  };
+Value TileAccess::wherePresent(const Points &vector, Value value, Value other) {
   Value mask = maskOf(elementsAt(vector), false);
-  return mask ? arith::SelectOp::create(builder, mask, splat(1), splat(0))
-              : splat(1);
+  return mask ? arith::SelectOp::create(builder, mask, value, other) : value;
 }
 
 void TileAccess::prefetchAll() {

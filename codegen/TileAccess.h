@@ -36,8 +36,9 @@ public:
   bool isOutside(const Points &vector) const;
   /// The value of all lanes, if the access reads a table.
   std::optional<double> constantAt(const Points &vector) const;
-  /// 1 in the lanes that have an element, and 0 in the others.
-  mlir::Value countPresent(const Points &vector);
+  /// `value` in the lanes that have an element, and `other` in the rest.
+  mlir::Value wherePresent(const Points &vector, mlir::Value value,
+                           mlir::Value other);
 
   void prefetchAll();
 

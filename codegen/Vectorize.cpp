@@ -9,6 +9,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <deque>
+
 using namespace mlir;
 
 namespace opsmith::codegen {
@@ -50,11 +52,16 @@ public:
 
 private:
   /// One term of one sum.
-  struct Term {
+  struct TermAt {
     int sum;
     Points points;
   };
 
+  /// Whether the lanes of each vector are combined in the end. The axis must
+  /// then be the only one in the lanes, and one vector long.
+  bool isSummedAcross(const Axis &axis) const {
+    return form.term && axis.summed && axis.inLanes();
+  }
   SmallVector<int> pointsAlong(ArrayRef<int> axes) const;
   Value splat(double value);
   Value identity();
@@ -62,11 +69,14 @@ private:
   void addLoops(Form rest, MutableArrayRef<Value> sums);
   void addStep(const Form &rest, MutableArrayRef<Value> sums);
   void addTerms(const Form &rest, MutableArrayRef<Value> sums);
-  SmallVector<Term, 0> listTerms() const;
+  SmallVector<TermAt, 0> listTerms() const;
   void addProducts(const Form &rest, MutableArrayRef<Value> sums);
   void addValues(const Form &rest, MutableArrayRef<Value> sums);
   void pickValues(const Form &rest, MutableArrayRef<Value> sums);
+  void addComputedTerms(const Form &rest, MutableArrayRef<Value> sums);
   Value add(Value sum, Value term);
+  Value combine(Value sum, Value term);
+  void writeAcrossLanes(const Access &out, ArrayRef<Value> sums);
 
   IndexBuilder &builder;
   const Form &form;
@@ -97,9 +107,9 @@ SumTile::SumTile(IndexBuilder &builder, const Form &form)
   SmallVector<int> laneAxes, rowAxes, summedAxes;
   for (auto [number, axis] : llvm::enumerate(form.axes))
     if (!form.isPairAxis(int(number)))
-      (axis.summed      ? summedAxes
-       : axis.inLanes() ? laneAxes
-                        : rowAxes)
+      (axis.summed && !isSummedAcross(axis) ? summedAxes
+       : axis.inLanes()                     ? laneAxes
+                                            : rowAxes)
           .push_back(int(number));
   llvm::sort(laneAxes, [&](int lhs, int rhs) {
     return form.axes[lhs].lane < form.axes[rhs].lane;
@@ -131,11 +141,17 @@ Value SumTile::add(Value sum, Value term) {
   return sum ? arith::AddFOp::create(builder, sum, term) : term;
 }
 
-SmallVector<SumTile::Term, 0> SumTile::listTerms() const {
-  SmallVector<Term, 0> terms;
+Value SumTile::combine(Value sum, Value term) {
+  return sum && form.combiner == ops::Combiner::Max
+             ? arith::MaximumFOp::create(builder, sum, term)
+             : add(sum, term);
+}
+
+SmallVector<SumTile::TermAt, 0> SumTile::listTerms() const {
+  SmallVector<TermAt, 0> terms;
   for (int step : unrolled)
     for (auto [sum, vector] : llvm::enumerate(vectors)) {
-      Points &points = terms.emplace_back(Term{int(sum)}).points;
+      Points &points = terms.emplace_back(TermAt{int(sum)}).points;
       for (int point : vector)
         for (int half = 0; half < (form.pairs ? 2 : 1); ++half)
           points.push_back(point == anyElement ? point : point + step + half);
@@ -150,12 +166,12 @@ void SumTile::addProducts(const Form &rest, MutableArrayRef<Value> sums) {
   int64_t width = form.width * (form.pairs ? 2 : 1);
   TileAccess lhs(builder, rest, rest.ins[0], lane, width);
   TileAccess rhs(builder, rest, rest.ins[1], lane, width);
-  SmallVector<Term, 0> all = listTerms();
+  SmallVector<TermAt, 0> all = listTerms();
   for (size_t first = 0; first < all.size(); first += vectors.size()) {
     // The operand with fewer vectors stays in registers while the other passes.
-    SmallVector<std::tuple<int, int, Term *>> terms;
+    SmallVector<std::tuple<int, int, TermAt *>> terms;
     llvm::SmallDenseSet<int, 32> left, right;
-    for (Term &term : MutableArrayRef(all).slice(first, vectors.size())) {
+    for (TermAt &term : MutableArrayRef(all).slice(first, vectors.size())) {
       if (lhs.isOutside(term.points) || rhs.isOutside(term.points) ||
           rhs.constantAt(term.points) == 0.0)
         continue;
@@ -169,7 +185,7 @@ void SumTile::addProducts(const Form &rest, MutableArrayRef<Value> sums) {
         std::swap(leftId, rightId);
     llvm::sort(terms);
     if (first == 0) {
-      auto points = llvm::map_to_vector<0>(all, std::mem_fn(&Term::points));
+      auto points = llvm::map_to_vector<0>(all, std::mem_fn(&TermAt::points));
       lhs.prepare(points);
       rhs.prepare(points);
     }
@@ -206,19 +222,18 @@ void SumTile::addValues(const Form &rest, MutableArrayRef<Value> sums) {
   bool isMax = form.combiner == ops::Combiner::Max;
   TileAccess in(builder, rest, rest.ins[0], type.getElementType(), form.width,
                 isMax ? lowestOf(rest.ins[0].element) : nullptr);
-  SmallVector<Term, 0> terms = listTerms();
-  in.prepare(llvm::map_to_vector<0>(terms, std::mem_fn(&Term::points)));
+  SmallVector<TermAt, 0> terms = listTerms();
+  in.prepare(llvm::map_to_vector<0>(terms, std::mem_fn(&TermAt::points)));
   // Windows that overlap share what they make of a row of the last taps.
   DenseMap<std::pair<Value, Value>, Value> known;
-  auto combine = [&](Value &sum, Value term, bool takesMax) {
+  auto join = [&](Value &sum, Value term) {
     if (!sum || !term) {
       sum = sum ? sum : term;
       return;
     }
     Value &result = known[{sum, term}];
     if (!result)
-      result = takesMax ? arith::MaximumFOp::create(builder, sum, term)
-                        : add(sum, term);
+      result = combine(sum, term);
     sum = result;
   };
   auto last = llvm::find_if(llvm::reverse(form.axes), [](const Axis &axis) {
@@ -232,13 +247,13 @@ void SumTile::addValues(const Form &rest, MutableArrayRef<Value> sums) {
         const Points &points = terms[step * vectors.size() + sum].points;
         if (in.isOutside(points))
           continue;
-        combine(values, in.read(points), isMax);
+        join(values, in.read(points));
         if (form.combiner == ops::Combiner::Mean)
-          combine(count, in.countPresent(points), false);
+          join(count, in.wherePresent(points, splat(1), splat(0)));
       }
-      combine(sums[sum], values, isMax);
+      join(sums[sum], values);
       if (count)
-        combine(sums[vectors.size() + sum], count, false);
+        join(sums[vectors.size() + sum], count);
     }
 }
 
@@ -251,18 +266,18 @@ void SumTile::pickValues(const Form &rest, MutableArrayRef<Value> sums) {
                      builder.getIntegerAttr(key, -1));
   TileAccess positions(builder, rest, rest.ins[2], key, form.width,
                        builder.getIntegerAttr(key, -2));
-  SmallVector<Term, 0> terms = listTerms();
-  llvm::erase_if(terms, [&](const Term &term) {
+  SmallVector<TermAt, 0> terms = listTerms();
+  llvm::erase_if(terms, [&](const TermAt &term) {
     return indices.isOutside(term.points) || positions.isOutside(term.points);
   });
-  auto points = llvm::map_to_vector<0>(terms, std::mem_fn(&Term::points));
+  auto points = llvm::map_to_vector<0>(terms, std::mem_fn(&TermAt::points));
   values.prepare(points);
   indices.prepare(points);
 
   auto counts = type.clone(builder.getI32Type());
   Value one = builder.constant(DenseElementsAttr::get(counts, 1));
   Value tally = builder.constant(builder.getZeroAttr(counts));
-  for (const Term &term : terms) {
+  for (const TermAt &term : terms) {
     Value index = indices.read(term.points), &sum = sums[term.sum];
     Value matches = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
                                           index, positions.read(term.points));
@@ -279,8 +294,40 @@ void SumTile::pickValues(const Form &rest, MutableArrayRef<Value> sums) {
                           form.tally, builder.value(0));
 }
 
+/// The sums of each output follow those of the output before it.
+void SumTile::addComputedTerms(const Form &rest, MutableArrayRef<Value> sums) {
+  std::deque<TileAccess> ins;
+  for (const Access &in : rest.ins)
+    ins.emplace_back(builder, rest, in, type.getElementType(), form.width);
+  SmallVector<TermAt, 0> terms = listTerms();
+  llvm::erase_if(terms, [&](const TermAt &term) {
+    return ins.front().isOutside(term.points);
+  });
+  for (TileAccess &in : ins)
+    in.prepare(llvm::map_to_vector<0>(terms, std::mem_fn(&TermAt::points)));
+  for (const TermAt &term : terms) {
+    auto elements = llvm::map_to_vector(
+        ins, [&](TileAccess &in) { return in.read(term.points); });
+    for (auto [out, value] : llvm::enumerate(form.term(builder, elements))) {
+      Value &sum = sums[out * vectors.size() + term.sum];
+      Value present = ins.front().wherePresent(term.points, value, identity());
+      auto product = present.getDefiningOp<arith::MulFOp>();
+      if (sum && product && product->use_empty() &&
+          form.combiner == ops::Combiner::Add) {
+        sum = math::FmaOp::create(builder, product.getLhs(), product.getRhs(),
+                                  sum);
+        product.erase();
+      } else {
+        sum = combine(sum, present);
+      }
+    }
+  }
+}
+
 void SumTile::addTerms(const Form &rest, MutableArrayRef<Value> sums) {
-  if (form.tally)
+  if (form.term)
+    addComputedTerms(rest, sums);
+  else if (form.tally)
     pickValues(rest, sums);
   else if (form.ins.size() == 2)
     addProducts(rest, sums);
@@ -365,6 +412,37 @@ SmallVector<Value> SumTile::readInit() {
       vectors, [&](const Points &vector) { return init.read(vector); });
 }
 
+/// Combines the lanes of each vector of sums, and writes those totals. Vectors
+/// merge in pairs as their lanes do, so that shuffles serve several at once:
+///
+///     [a0 a1 a2 a3], [b0 b1 b2 b3] -> [a0+a1 b0+b1 a2+a3 b2+b3] -> [a b a b]
+void SumTile::writeAcrossLanes(const Access &out, ArrayRef<Value> sums) {
+  int64_t width = form.width;
+  SmallVector<Value> totals(sums);
+  for (int64_t distance = 1; distance < width; distance *= 2) {
+    SmallVector<int64_t> own, partners;
+    for (int64_t lane : llvm::seq(width)) {
+      int64_t source = (lane & distance) != 0 ? width : 0;
+      own.push_back(source + lane);
+      partners.push_back(source + (lane ^ distance));
+    }
+    SmallVector<Value> merged;
+    for (size_t first = 0; first < totals.size(); first += 2) {
+      Value even = totals[first],
+            odd = totals[std::min(first + 1, totals.size() - 1)];
+      Value kept = vector::ShuffleOp::create(builder, even, odd, own);
+      merged.push_back(combine(
+          kept, vector::ShuffleOp::create(builder, even, odd, partners)));
+    }
+    totals = std::move(merged);
+  }
+  SmallVector<Points> places(totals.size(), Points(width, anyElement));
+  for (auto [number, vector] : llvm::enumerate(vectors))
+    places[number / width][number % width] = vector.front();
+  TileAccess(builder, form, out, type.getElementType(), width)
+      .write(places, totals, form.stream);
+}
+
 void SumTile::build() {
   // Each block of a long sum starts from zero, which keeps its error small.
   bool continues = form.init && form.init->buffer == form.outs.front().buffer;
@@ -376,7 +454,7 @@ void SumTile::build() {
   if (continues)
     TileAccess(builder, form, *form.init, type.getElementType(), form.width)
         .prefetchAll();
-  sums.resize(vectors.size() * (counts ? 2 : 1));
+  sums.resize(vectors.size() * (form.term ? form.outs.size() : counts ? 2 : 1));
   addLoops(form, sums);
   for (Value &sum : sums)
     sum = sum ? sum : identity();
@@ -385,15 +463,23 @@ void SumTile::build() {
       sum = add(before, sum);
 
   SmallVector<Value> results;
-  for (size_t number : llvm::seq(vectors.size())) {
+  for (size_t number : llvm::seq(counts ? vectors.size() : sums.size())) {
     Value sum = sums[number];
     if (counts)
       sum = arith::DivFOp::create(builder, sum, sums[vectors.size() + number]);
     results.push_back(applyEpilogue(builder, form.epilogue, sum));
   }
-  for (const Access &out : form.outs)
-    TileAccess(builder, form, out, type.getElementType(), form.width)
-        .write(vectors, results, form.stream);
+  bool sumsLanes = llvm::any_of(
+      form.axes, [&](const Axis &axis) { return isSummedAcross(axis); });
+  for (auto [number, out] : llvm::enumerate(form.outs)) {
+    ArrayRef<Value> own = ArrayRef(results).slice(
+        form.term ? number * vectors.size() : 0, vectors.size());
+    if (sumsLanes)
+      writeAcrossLanes(out, own);
+    else
+      TileAccess(builder, form, out, type.getElementType(), form.width)
+          .write(vectors, own, form.stream);
+  }
 }
 
 /// Whether the earlier passes have left one register tile, whose only loops are

@@ -41,6 +41,8 @@ static const Step cpuSteps[] = {
     {schedule::createSchedulePass, "schedule"},
 
     // Rewrites of whole forms. They add steps, which need schedules too.
+    {codegen::createGuardFilterGradients},
+    {schedule::createSchedulePass},
     {codegen::createAlignPhases},
     {codegen::createSplitSums},
     {codegen::createSplitStreams},

@@ -96,7 +96,8 @@ static LogicalResult verifyEpilogue(Operation *op, Block &epilogue) {
     return op->emitOpError("needs an epilogue of one argument");
   Value last = epilogue.getArgument(0);
   for (Operation &step : epilogue) {
-    if (!isa<ActivateOp, YieldOp>(step) || step.getOperand(0) != last)
+    if (!isa<ActivateOp, YieldOp>(step) ||
+        !llvm::equal(step.getOperands(), ArrayRef(last)))
       return op->emitOpError(
           "needs an epilogue that is a chain of activations");
     if (isa<ActivateOp>(step))
@@ -126,13 +127,25 @@ static LogicalResult verifyForm(Op op) {
              : verifyEpilogue(op, op.getEpilogue().front());
 }
 
+static LogicalResult verifyTerm(ReduceOp op) {
+  if (op.getCombiner() != Combiner::Add && op.getCombiner() != Combiner::Max)
+    return op.emitOpError("has a term, which only add and max allow");
+  auto yield = dyn_cast<YieldOp>(op.getTerm().front().back());
+  if (!yield || yield.getNumOperands() != op.getOuts().size())
+    return op.emitOpError("needs a term that yields a value for each output");
+  return success();
+}
+
 LogicalResult ReduceOp::verify() {
-  if (failed(verifyForm(*this)))
+  bool hasTerm = !getTerm().empty();
+  if (failed(verifyForm(*this)) || (hasTerm && failed(verifyTerm(*this))))
     return failure();
   bool picks = getCombiner() == Combiner::Pick;
   if (picks != bool(getTally()))
     return emitOpError("needs a tally if, and only if, it picks");
   size_t inputs = picks ? 3 : getCombiner() == Combiner::Fma ? 2 : 1;
+  if (hasTerm)
+    inputs = getTerm().getNumArguments();
   if (getIns().size() != inputs)
     return emitOpError() << "needs " << inputs << " inputs";
   for (Attribute name : getSummed()) {

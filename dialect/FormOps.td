@@ -40,7 +40,7 @@ def Ops_AccessOp : Ops_Op<"access", [Pure, AttrSizedOperandSegments]> {
 
 // A form visits every point of the box of `extents`. Each result goes through
 // the `epilogue` to all the `outs` that have an element for it.
-class Ops_FormOp<string mnemonic, dag own, string head>
+class Ops_FormOp<string mnemonic, dag own, string head, string tail = "">
     : Ops_Op<mnemonic, [AttrSizedOperandSegments]> {
   let arguments = !con((ins StrArrayAttr:$axes, Variadic<Index>:$extents,
     DenseI64ArrayAttr:$static_extents, Variadic<Ops_AccessType>:$ins,
@@ -50,17 +50,18 @@ class Ops_FormOp<string mnemonic, dag own, string head>
   let assemblyFormat = head # [{
     $axes `=` custom<DynamicIndexList>($extents, $static_extents)
     `ins` `(` $ins `)` `outs` `(` $outs `)`
-    (`schedule` `` $schedule^)? (`epilogue` $epilogue^)? attr-dict
-  }];
+    (`schedule` `` $schedule^)? (`epilogue` $epilogue^)?
+  }] # tail # " attr-dict";
   let hasVerifier = 1;
 }
 
 def Ops_ReduceOp : Ops_FormOp<"reduce",
     (ins Ops_Combiner:$combiner, StrArrayAttr:$summed,
          Optional<Ops_AccessType>:$init, Optional<Ops_Buffer>:$tally,
-         Variadic<Ops_AccessType>:$ahead),
+         Variadic<Ops_AccessType>:$ahead, Optional<Ops_Buffer>:$gate),
     [{$combiner (`onto` $init^)? (`tally` $tally^ `:` type($tally))?
-      (`ahead` `(` $ahead^ `)`)? `over` $summed `of`}]> {
+      (`ahead` `(` $ahead^ `)`)? (`gate` $gate^ `:` type($gate))?
+      `over` $summed `of`}], "(`term` $term^)?"> {
   let summary = "Combines the terms along the `summed` axes";
   let description = [{
     A term of `fma` is the product of the two `ins`, and `add`, `max` and `mean`
@@ -75,7 +76,14 @@ def Ops_ReduceOp : Ops_FormOp<"reduce",
     ops.reduce fma over ["k"] of ["m", "n", "k"] = [8, 64, 32]
         ins(%a, %b) outs(%c)
     ```
+
+    An `add` or `max` may have a `term` region. It takes an element of each of
+    any number of inputs, and yields a separate term for each output.
+
+    A reduce with a `gate` does nothing in a call where an earlier step has left
+    zero in that buffer's first element.
   }];
+  let regions = (region MaxSizedRegion<1>:$epilogue, MaxSizedRegion<1>:$term);
 }
 
 def Ops_MoveOp : Ops_FormOp<"move",
@@ -95,9 +103,9 @@ def Ops_MoveOp : Ops_FormOp<"move",
 
 def Ops_YieldOp : Ops_Op<"yield", [Pure, Terminator,
     ParentOneOf<["ReduceOp", "MoveOp"]>]> {
-  let summary = "Ends an epilogue";
-  let arguments = (ins AnyFloat:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+  let summary = "Ends an epilogue or a term";
+  let arguments = (ins Variadic<AnyFloat>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 #endif

@@ -1,7 +1,8 @@
 // Builds the tasks of a Toom-Cook schedule, as a chain of forms.
 #include "codegen/LocalCopy.h"
 #include "codegen/Passes.h"
-#include "codegen/toomcook/Points.h"
+#include "codegen/toomcook/Guard.h"
+#include "codegen/toomcook/Windows.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -43,7 +44,7 @@ private:
   Access transformed(const Access &input, Side side);
   Access packSecondInput();
   void findProducts(const Access &products);
-  void redoIfNotFinite(const Form &block, const Access &copy);
+  void guardBlock();
   void transformProducts(Form part);
   void transformOutput(const Form &block, const Access &products);
 
@@ -171,6 +172,7 @@ Access Chain::packSecondInput() {
                            transforms.size(), /*isPacked=*/true);
   Form pack{form.axes, form.combiner, {input}, {packed}};
   pack.unschedule();
+  pack.gate = form.gate;
   pack.nanoseconds = taskNanoseconds;
   for (Axis &axis : pack.axes)
     axis.summed = false;
@@ -210,32 +212,6 @@ void Chain::findProducts(const Access &products) {
            products, accumulates);
 }
 
-void Chain::redoIfNotFinite(const Form &block, const Access &copy) {
-  // One sum of everything is not finite if any term is not.
-  Type element = form.computeType();
-  Value totals = ops::ScratchOp::create(builder, bufferOf(element), form.width);
-  Form total{block.axes, ops::Combiner::Add, {copy}, {{totals, element}}};
-  total.splitAxis(laneChannel, form.width);
-  total.outs[0].dims = {total.dim({{laneChannel + 1, 1}})};
-  total.axes[laneChannel + 1].lane = 0;
-  total.axes[laneChannel + 1].registers = total.width = form.width;
-  keepUsedAxes(total);
-  total.build(builder);
-  Value sum = sumOfElements(builder, totals, form.width);
-  Value nothing = arith::SubFOp::create(builder, sum, sum);
-  Value isBad = arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO,
-                                      nothing, nothing);
-
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPoint(scf::IfOp::create(builder, isBad).thenYield());
-  Form direct{block.axes, ops::Combiner::Fma, block.ins, {copy},
-              {},         block.init};
-  direct.axes[laneChannel].registers = direct.width = form.width;
-  direct.axes[laneChannel].lane = 0;
-  keepUsedAxes(direct);
-  direct.build(builder);
-}
-
 void Chain::transformProducts(Form part) {
   OpBuilder::InsertionGuard guard(builder);
   if (transforms.size() > 1)
@@ -258,15 +234,39 @@ void Chain::transformOutput(const Form &block, const Access &products) {
   Access result = copy.accessTo(buffer);
   transformProducts(
       {block.axes, block.combiner, {products}, {result}, {}, block.init});
-  redoIfNotFinite(block, result);
   copy.writeBack(builder, buffer);
 }
 
+/// Opens the loops that choose a block of positions, and sums that block
+/// directly if the guard asks for it. Leaves the builder in the other branch.
+void Chain::guardBlock() {
+  // The two halves of a skewed phase read nearly the same windows.
+  constexpr int64_t phaseHalves = 2;
+  int pastPositions = 0;
+  for (auto [number, axis] : llvm::enumerate(form.axes))
+    if (!axis.summed && axis.hasBlocks() && form.ins[0].uses(int(number)) &&
+        axis.extent.upperBound() > phaseHalves)
+      pastPositions = int(number) + 1;
+  for (int axis : llvm::seq(pastPositions))
+    if (!form.axes[axis].summed)
+      form.loopOverBlocks(builder, axis);
+
+  auto profile = FilterProfile::from(ArrayRef(form.ins).drop_front(2));
+  auto branch =
+      scf::IfOp::create(builder, needsDirectSum(builder, *this, profile),
+                        /*withElseRegion=*/true);
+  builder.setInsertionPoint(branch.thenYield());
+  buildDirectSum(builder, *this);
+  builder.setInsertionPoint(branch.elseYield());
+}
+
 void Chain::build() {
-  // The pack rides along as a third input, so that it is narrowed too.
+  // The pack rides along as the last input, so that it is narrowed too.
   if (packs())
     form.ins.push_back(packSecondInput());
   openTasks(builder, form);
+  if (!findsFilter)
+    guardBlock();
   for (int axis : llvm::seq(form.rank()))
     if (!form.axes[axis].summed)
       form.loopOverBlocks(builder, axis);
@@ -286,6 +286,10 @@ struct ToomCook : impl::ToomCookBase<ToomCook> {
     rewriteForms(getOperation(), [](IndexBuilder &builder, Form &form) {
       if (!form.usesToomCook())
         return false;
+      // The profile rides along as inputs, so that it is split and narrowed
+      // too.
+      if (!findWindowRoles(form)->findsFilter)
+        form.ins.append(profileFilter(builder, form).parts);
       Chain(builder, form).build();
       return true;
     });

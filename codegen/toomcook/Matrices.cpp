@@ -11,10 +11,17 @@ using namespace llvm;
 
 namespace opsmith::codegen {
 
-/// Powers of two, so that two of the matrices are exact. Pairing 1/2 with -2
-/// keeps the entries, and so the error, smaller than 2 with -2 would.
-static constexpr std::array<double, mostToomCookPoints - 1> finitePoints = {
-    0, 1, -1, 0.5, -2, 2, -0.5};
+/// The points are powers of two, so that two of the matrices are exact. Pairing
+/// 1/2 with -2 keeps the entries, and so the error, smaller than 2 with -2
+/// would.
+static ArrayRef<double> finitePoints(size_t count) {
+  static constexpr std::array<double, mostToomCookPoints - 1> usual = {
+      0, 1, -1, 0.5, -2, 2, -0.5};
+  // The first four of those would make the first result much the worst.
+  static constexpr std::array<double, 4> balanced = {0, -1, 0.5, 2};
+  return count == balanced.size() ? ArrayRef(balanced)
+                                  : ArrayRef(usual).take_front(count);
+}
 
 /// The coefficients of the product of `x - root`, from the lowest power.
 static SmallVector<double> withRoots(ArrayRef<double> roots) {
@@ -30,7 +37,7 @@ static SmallVector<double> withRoots(ArrayRef<double> roots) {
 ToomCookMatrices::ToomCookMatrices(int64_t positionCount, int64_t tapCount,
                                    bool reversed) {
   auto count = size_t(positionCount + tapCount - 1);
-  ArrayRef<double> points = ArrayRef(finitePoints).take_front(count - 1);
+  ArrayRef<double> points = finitePoints(count - 1);
   for (size_t row = 0; row < count; ++row) {
     bool isInfinite = row == points.size();
     SmallVector<double> others(points);

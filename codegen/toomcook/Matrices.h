@@ -2,6 +2,8 @@
 
 #include "llvm/ADT/SmallVector.h"
 
+#include <cmath>
+
 namespace opsmith::codegen {
 
 /// The most products that one transform may have, since its error grows fast.
@@ -13,6 +15,8 @@ inline constexpr int64_t mostToomCookPoints = 8;
 struct ToomCookMatrices {
   /// If `reversed`, `i` is `q - j + tapCount - 1` instead.
   ToomCookMatrices(int64_t positionCount, int64_t tapCount, bool reversed);
+
+  size_t pointCount() const { return size_t(std::sqrt(window.size())); }
 
   llvm::SmallVector<double> positions, taps, window;
 };

@@ -93,7 +93,13 @@ PointForm::PointForm(Form scheduled) : form(std::move(scheduled)) {
     addTransform(axisNamed(position), axisNamed(tap));
 }
 
-Access PointForm::windows() const {
+bool PointForm::isInsideTransform(int axis) const {
+  return llvm::any_of(transforms, [&](const Transform &each) {
+    return axis == each.position || axis == each.tap;
+  });
+}
+
+Access PointForm::transformedElements() const {
   Access access = form.ins[0];
   // Past the last position or tap the other input is zero, so here it is enough
   // that reading is safe.
@@ -105,13 +111,21 @@ Access PointForm::windows() const {
            });
   });
   for (const Transform &each : transforms)
+    for (Dim &dim : access.dims)
+      if (dim.coefficients[each.position] != 0)
+        dim.checksLow = dim.checksHigh = true;
+  return access;
+}
+
+Access PointForm::windows() const {
+  Access access = transformedElements();
+  for (const Transform &each : transforms)
     for (Dim &dim : access.dims) {
       int64_t step = std::exchange(dim.coefficients[each.position], 0);
       if (step == 0)
         continue;
       dim.coefficients[each.tap] = 0;
       dim.coefficients[each.place] = step;
-      dim.checksLow = dim.checksHigh = true;
       if (each.reversed)
         dim.offset = dim.offset - (form.axes[each.tap].extent - 1) * step;
     }

@@ -31,8 +31,13 @@ class PointForm {
 public:
   explicit PointForm(Form scheduled);
 
-  /// The first input, by places rather than by positions and taps.
+  /// The first input, with every element that a transform reads. That includes
+  /// those which only positions or taps past the last would multiply.
+  Access transformedElements() const;
+  /// The same elements, by places rather than by positions and taps.
   Access windows() const;
+  /// Whether the axis counts the positions or the taps of one transform.
+  bool isInsideTransform(int axis) const;
   int channelOf(Side side) const {
     return side.axis == windowSide.axis ? windowChannel : laneChannel;
   }

@@ -290,7 +290,8 @@ SmallVector<Candidate, 0> rankSums(const Form &form, const Limits &limits,
        ArrayRef(plans).take_front(effort * effort / 16 + 1))
     candidates.push_back(
         {applyPlan(form, *problem, plan), plan.cycles, plan.work});
-  if (limits.allowsToomCook)
+  // A form with a gate and no schedule is the direct twin of a Toom-Cook sum.
+  if (limits.allowsToomCook && !form.gate)
     candidates.append(rankToomCook(form, limits, effort / 4));
   llvm::stable_sort(candidates, [](const Candidate &lhs, const Candidate &rhs) {
     return lhs.cycles < rhs.cycles;

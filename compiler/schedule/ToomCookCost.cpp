@@ -39,6 +39,7 @@ private:
                        bool isWindow = false) const;
   void countMove(Work &work, const Operand &operand, int channel,
                  const Sizes &box, double fetches, bool isTorn = false) const;
+  void countGuard(Work &work, double elements, double passes) const;
   Work windowWork(double fetchShare) const;
   Work thirdWork(double fetchShare) const;
   Work productWork() const;
@@ -189,6 +190,12 @@ void ToomCookCost::countMove(Work &work, const Operand &operand, int channel,
                 scratch + bytes * crowding(problem, operand, row), far);
 }
 
+/// A guard's pass over a vector costs about as much as a transform's.
+void ToomCookCost::countGuard(Work &work, double elements,
+                              double passes) const {
+  work[Cost::TransformVector] += passes * elements / double(problem.width);
+}
+
 /// Of one block of windows, which is fetched `fetches` times in all.
 Work ToomCookCost::windowWork(double fetches) const {
   Work work;
@@ -279,6 +286,11 @@ Work ToomCookCost::filterWork(double wantedTasks) {
   countCopy(work, problem,
             double(plan.parts) * filter.elements(problem.extents),
             double(filter.runLength(box)), 4);
+  // The guard reads both inputs twice, and divides twice.
+  constexpr double guardPasses = 4;
+  countGuard(
+      work, windows.elements(problem.extents) + third.elements(problem.extents),
+      guardPasses);
   countPartialSums(work, problem,
                    plan.parts > 1 ? double(plan.parts) * filter.bytes : 0);
   return work;
@@ -300,6 +312,7 @@ Work ToomCookCost::convolutionWork(double wantedTasks) {
   work.add(product, blocks * laneBlocks);
   work.add(windowWork(windowVisits), blocks * windowVisits);
   work[Cost::Task] = blocks * double(plan.parts);
+  countGuard(work, windows.elements(box), work[Cost::Task]);
   if (problem.weights().getConstant()) {
     packedBytes = 0;
     return work;
@@ -308,6 +321,8 @@ Work ToomCookCost::convolutionWork(double wantedTasks) {
   countTransforms(packing, packedBytes / vectorBytes, &Cut::taps);
   countCopy(packing, problem, filter.elements(problem.extents),
             double(problem.width), 4);
+  constexpr double profilePasses = 4;
+  countGuard(packing, filter.elements(problem.extents), profilePasses);
   work.add(packWork(packing, 1));
   return work;
 }

@@ -12,8 +12,8 @@ target_compile_definitions(opsmith_test_trials INTERFACE
 target_compile_options(opsmith_test_trials PRIVATE -O0)
 
 opsmith_add_test(numerics
-  SOURCES CasesTest.cpp GpuTest.cpp GpuTermsTest.cpp LongSumsTest.cpp
-          PairsTest.cpp PropertiesTest.cpp RandomTest.cpp
+  SOURCES CasesTest.cpp GpuTest.cpp GpuTermsTest.cpp Layers.cpp LongSumsTest.cpp
+          OwnTermsTest.cpp PairsTest.cpp PropertiesTest.cpp RandomTest.cpp
           SchedulesTest.cpp SpecialValuesTest.cpp ToomCookTest.cpp
   LIBRARIES opsmith_test_trials opsmith_test_schedules -l:libgomp.so.1)
 target_sources(numerics-test PRIVATE shipped/Program.cpp shipped/ShippedTest.cpp)

@@ -57,6 +57,18 @@ std::string describe(const Trial &trial) {
   return text;
 }
 
+void changeInputs(
+    Trial &trial,
+    const std::function<double(const std::string &, int64_t, double)> &change) {
+  trial.edit = [=](const std::string &label, const reference::View &view) {
+    std::vector<double> values = reference::readNumbers(view).values;
+    reference::forEachElement(view, [&](int64_t flat, void *element) {
+      reference::writeNumber(element, *view.dtype,
+                             change(label, flat, values[flat]));
+    });
+  };
+}
+
 static GuardedTensor &allocate(Call::Tensors &tensors,
                                const opsmith_tensor_info &info, Edge edge) {
   std::optional<Integers> strides;

@@ -26,6 +26,11 @@ struct Trial {
   bool meetsL2Bound = true;
 };
 
+/// Replaces each number `x` of each input by `change(label, flat index, x)`.
+void changeInputs(
+    Trial &trial,
+    const std::function<double(const std::string &, int64_t, double)> &change);
+
 /// The values of a trial's inputs and outputs.
 struct Outcome {
   reference::Arrays<std::byte> outputBits;

@@ -160,3 +160,29 @@ func.func @task_without_its_number(%n: index) {
   }
   return
 }
+
+// -----
+
+func.func @term_that_leaves_an_output_out(%b: memref<?xf32>, %at: index) {
+  %a = ops.access f32 in %b[%at] affine_map<(i) -> (i)>
+      offsets [0] sizes [5] strides [1] checks [0] : memref<?xf32>
+  // expected-error @below {{needs a term that yields a value for each output}}
+  ops.reduce add over [] of ["i"] = [5] ins(%a) outs(%a, %a) term {
+  ^bb0(%x: f32):
+    ops.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @term_of_a_mean(%b: memref<?xf32>, %at: index) {
+  %a = ops.access f32 in %b[%at] affine_map<(i) -> (i)>
+      offsets [0] sizes [5] strides [1] checks [0] : memref<?xf32>
+  // expected-error @below {{has a term, which only add and max allow}}
+  ops.reduce mean over [] of ["i"] = [5] ins(%a) outs(%a) term {
+  ^bb0(%x: f32):
+    ops.yield %x : f32
+  }
+  return
+}

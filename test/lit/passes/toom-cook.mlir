@@ -27,14 +27,19 @@ func.func @two_positions_and_three_taps_take_four_products(%a: memref<?xf32>, %c
   return
 }
 
-// CHECK-LABEL: func @block_that_is_not_finite_is_summed_again_before_the_activation
-// CHECK:     %[[IS_BAD:.+]] = arith.cmpf uno
-// CHECK:     scf.if %[[IS_BAD]] {
-// CHECK:       ops.reduce fma over ["ci", "k{{.*}}"] of
-// CHECK-NOT:   ops.activate
-// CHECK:     ops.move {{.*}} epilogue {
-// CHECK:       ops.activate relu
-func.func @block_that_is_not_finite_is_summed_again_before_the_activation(%a: memref<?xf32>, %c: memref<?xf32>) {
+// The staged weights spare the direct sum a pack, and both ways activate.
+// CHECK-LABEL: func @guard_chooses_a_direct_sum_before_any_product
+// CHECK:     ops.reduce add over ["ci"] {{.*}} term {
+// CHECK:     %[[FAILS:.+]] = arith.cmpf une
+// CHECK:     scf.if %[[FAILS]] {
+// CHECK-NOT:   ops.table
+// CHECK:       ops.reduce fma over ["k{{.*}}", "ci"] {{.*}}staged = ["rhs", "out"]{{.*}} epilogue {
+// CHECK:         ops.activate relu
+// CHECK:     } else {
+// CHECK:       ops.table
+// CHECK:       ops.move {{.*}} epilogue {
+// CHECK:         ops.activate relu
+func.func @guard_chooses_a_direct_sum_before_any_product(%a: memref<?xf32>, %c: memref<?xf32>) {
   %c0 = arith.constant 0 : index
   %b = ops.buffer 1 {weights} : memref<?xf32>
   %in = ops.access f32 in %a[%c0] affine_map<(w, co, ci, k) -> (w + k, ci)>
@@ -51,6 +56,27 @@ func.func @block_that_is_not_finite_is_summed_again_before_the_activation(%a: me
     %0 = ops.activate relu %sum : f32
     ops.yield %0 : f32
   }
+  return
+}
+
+// CHECK-LABEL: func @constant_filter_is_profiled_in_a_pack
+// CHECK-NOT: ops.temporary
+// CHECK:     ops.packed {{[0-9]+}} from 1
+// CHECK:     ops.tasks %c1
+// CHECK:       ops.reduce max {{.*}} term {
+// CHECK:     ops.packed {{[0-9]+}} from 1
+func.func @constant_filter_is_profiled_in_a_pack(%a: memref<?xf32>, %c: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %b = ops.buffer 1 {weights, constant} : memref<?xf32>
+  %in = ops.access f32 in %a[%c0] affine_map<(w, co, ci, k) -> (w + k, ci)>
+      offsets [-1, 0] sizes [19, 5] strides [5, 1] checks [3, 0] : memref<?xf32>
+  %filter = ops.access f32 in %b[%c0] affine_map<(w, co, ci, k) -> (co, ci, k)>
+      offsets [0, 0, 0] sizes [7, 5, 3] strides [15, 3, 1] checks [0, 0, 0] : memref<?xf32>
+  %out = ops.access f32 in %c[%c0] affine_map<(w, co, ci, k) -> (w, co)>
+      offsets [0, 0] sizes [19, 7] strides [7, 1] checks [0, 0] : memref<?xf32>
+  ops.reduce fma over ["ci", "k"] of ["w", "co", "ci", "k"] = [19, 7, 5, 3]
+      ins(%in, %filter) outs(%out)
+      schedule<width = 4, registers = {co = 8}, lanes = ["co"], toom_cook = {w = 2, k = 3}>
   return
 }
 

@@ -128,3 +128,28 @@ func.func @overlapping_windows_share_the_maximum_of_a_row(%a: memref<?xf32>, %b:
       schedule<width = 4, registers = {h = 2, w = 4, kh = 3, kw = 3}, lanes = ["w"]>
   return
 }
+
+// Two rows of four lanes merge into one vector, and that with itself.
+// CHECK-LABEL: func @term_gives_each_output_its_own_sum_across_the_lanes
+// CHECK-COUNT-2: math.absf {{.*}} : vector<4xf32>
+// CHECK:         vector.shuffle {{.*}} [0, 5, 2, 7]
+// CHECK:         vector.shuffle {{.*}} [1, 4, 3, 6]
+// CHECK:         vector.maskedstore %arg1
+// CHECK:         vector.maskedstore %arg2
+func.func @term_gives_each_output_its_own_sum_across_the_lanes(%a: memref<?xf32>, %b: memref<?xf32>, %c: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %in = ops.access f32 in %a[%c0] affine_map<(i, k) -> (i, k)>
+      offsets [0, 0] sizes [2, 4] strides [4, 1] checks [0, 0] : memref<?xf32>
+  %l1 = ops.access f32 in %b[%c0] affine_map<(i, k) -> (i)>
+      offsets [0] sizes [2] strides [1] checks [0] : memref<?xf32>
+  %l2 = ops.access f32 in %c[%c0] affine_map<(i, k) -> (i)>
+      offsets [0] sizes [2] strides [1] checks [0] : memref<?xf32>
+  ops.reduce add over ["k"] of ["i", "k"] = [2, 4] ins(%in) outs(%l1, %l2)
+      schedule<width = 4, registers = {i = 2, k = 4}, lanes = ["k"]> term {
+  ^bb0(%x: f32):
+    %magnitude = math.absf %x : f32
+    %square = arith.mulf %x, %x : f32
+    ops.yield %magnitude, %square : f32, f32
+  }
+  return
+}
