@@ -28,17 +28,17 @@ add_link_options(-fuse-ld=lld LINKER:--gc-sections)
 
 include(cmake/Sanitize.cmake)
 include(cmake/Mlir.cmake)
+include(cmake/Sources.cmake)
 
-add_subdirectory(dialect)
-
-add_subdirectory(codegen)
-
-add_subdirectory(runtime)
-
-add_subdirectory(compiler)
-
+# Each folder is one target, and may use only those before it.
+add_subdirectory(spec)
 add_subdirectory(reference)
-
+add_subdirectory(runtime)
+add_subdirectory(dialect)
+add_subdirectory(codegen)
+add_subdirectory(compiler)
+add_subdirectory(engine)
+add_subdirectory(api)
 add_subdirectory(tools/opsmith)
 add_subdirectory(tools/opsmith-opt)
 

@@ -16,7 +16,7 @@ from bench.case import Case
 from bench.contenders import ours
 from bench.timing import interleaved_seconds
 
-PRICES = Path(__file__).parents[1] / "compiler/schedule/Prices.def"
+PRICES = Path(__file__).parents[1] / "compiler/schedule/cpu/Prices.def"
 FAMILIES = ["conv_transpose", "conv_transpose_grad", "conv"]
 CYCLES_PER_SECOND = 3.6e9
 #: How firmly a price stays what it was, against the error of one schedule.

@@ -9,11 +9,17 @@ if(NOT archives MATCHES libMLIRIR)
                       "or set OPSMITH_LLVM_ROOT.")
 endif()
 
-add_library(opsmith_mlir INTERFACE)
-target_include_directories(opsmith_mlir SYSTEM INTERFACE
+# LLVM's containers, numbers and JSON, for the code that needs no compiler.
+add_library(opsmith_llvm_support INTERFACE)
+target_include_directories(opsmith_llvm_support SYSTEM INTERFACE
   ${OPSMITH_LLVM_ROOT}/include ${PROJECT_BINARY_DIR}/generated)
-target_include_directories(opsmith_mlir INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(opsmith_mlir INTERFACE ${archives} z zstd)
+target_include_directories(opsmith_llvm_support INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(opsmith_llvm_support INTERFACE
+  ${OPSMITH_LLVM_ROOT}/lib/libLLVMSupport.a
+  ${OPSMITH_LLVM_ROOT}/lib/libLLVMDemangle.a z zstd)
+
+add_library(opsmith_mlir INTERFACE)
+target_link_libraries(opsmith_mlir INTERFACE ${archives} opsmith_llvm_support)
 
 # opsmith_tablegen(<target> <file.td> <output> <flag>...) generates <output>,
 # included by its folder and name, before <target> is compiled.

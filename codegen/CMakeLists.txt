@@ -1,49 +1,58 @@
 add_library(opsmith_codegen STATIC
-  Activations.cpp
-  CarryAddresses.cpp
-  EntryPoints.cpp
-  Extents.cpp
-  Form.cpp
-  FormIr.cpp
-  FuseSteps.cpp
-  HalfFloats.cpp
-  Indexed.cpp
-  InterleaveSteps.cpp
-  Legalize.cpp
-  LocalCopy.cpp
-  LowerToForms.cpp
-  MachineCode.cpp
-  Masks.cpp
-  OpForms.cpp
-  Phases.cpp
-  Prefetch.cpp
-  Shuffle.cpp
-  Simplify.cpp
-  SplitBorders.cpp
-  SplitStreams.cpp
-  SplitSums.cpp
-  SpreadPrefetches.cpp
-  Stage.cpp
-  SumLoops.cpp
-  Tasks.cpp
-  Tile.cpp
-  TileAccess.cpp
-  TileElements.cpp
-  ToLlvm.cpp
-  Vectorize.cpp
-  VerifyLowIr.cpp
-  Workspace.cpp
-  toomcook/Chain.cpp
-  toomcook/DirectSum.cpp
-  toomcook/FilterProfile.cpp
-  toomcook/Guard.cpp
-  toomcook/GuardBlock.cpp
-  toomcook/GuardFilterGradient.cpp
-  toomcook/Matrices.cpp
-  toomcook/Points.cpp
-  toomcook/Products.cpp
-  toomcook/Statistics.cpp
-  toomcook/Windows.cpp
+  cpu/CarryAddresses.cpp
+  cpu/FuseSteps.cpp
+  cpu/Indexed.cpp
+  cpu/InterleaveSteps.cpp
+  cpu/LocalCopy.cpp
+  cpu/Prefetch.cpp
+  cpu/SplitBorders.cpp
+  cpu/SplitStreams.cpp
+  cpu/SpreadPrefetches.cpp
+  cpu/Stage.cpp
+  cpu/Tile.cpp
+  cpu/VerifyLowIr.cpp
+  cpu/toomcook/Chain.cpp
+  cpu/toomcook/DirectSum.cpp
+  cpu/toomcook/FilterProfile.cpp
+  cpu/toomcook/Guard.cpp
+  cpu/toomcook/GuardBlock.cpp
+  cpu/toomcook/GuardFilterGradient.cpp
+  cpu/toomcook/Matrices.cpp
+  cpu/toomcook/Points.cpp
+  cpu/toomcook/Products.cpp
+  cpu/toomcook/Statistics.cpp
+  cpu/toomcook/Windows.cpp
+  cpu/vector/Shuffle.cpp
+  cpu/vector/TileAccess.cpp
+  cpu/vector/TileElements.cpp
+  cpu/vector/Vectorize.cpp
+  emit/llvm/MachineCode.cpp
+  emit/llvm/ToLlvm.cpp
+  emit/llvm/Tool.cpp
+  emit/ptx/BindToHost.cpp
+  emit/ptx/GpuCode.cpp
+  emit/x86/Allocate.cpp
+  emit/x86/Builder.cpp
+  emit/x86/Emit.cpp
+  emit/x86/EncodeVectors.cpp
+  emit/x86/Encoder.cpp
+  emit/x86/Fold.cpp
+  emit/x86/Liveness.cpp
+  emit/x86/Machine.cpp
+  emit/x86/Object.cpp
+  emit/x86/Placement.cpp
+  emit/x86/Scalars.cpp
+  emit/x86/Selector.cpp
+  emit/x86/Shuffles.cpp
+  emit/x86/Vectors.cpp
+  form/Activations.cpp
+  form/Form.cpp
+  form/FormIr.cpp
+  form/HalfFloats.cpp
+  form/Simplify.cpp
+  form/SumLoops.cpp
+  form/Tasks.cpp
+  form/Workspace.cpp
   gpu/Alignment.cpp
   gpu/Bits.cpp
   gpu/Boxes.cpp
@@ -59,11 +68,20 @@ add_library(opsmith_codegen STATIC
   gpu/Sums.cpp
   gpu/TensorCore.cpp
   gpu/ThreadBlock.cpp
-  gpu/ThreadTile.cpp)
+  gpu/ThreadTile.cpp
+  graph/LowerToForms.cpp
+  graph/OpForms.cpp
+  passes/AlignPhases.cpp
+  passes/EntryPoints.cpp
+  passes/Legalize.cpp
+  passes/Masks.cpp
+  passes/SplitSums.cpp)
 target_link_libraries(opsmith_codegen PUBLIC opsmith_dialect)
 target_precompile_headers(opsmith_codegen REUSE_FROM opsmith_dialect)
 opsmith_tablegen(opsmith_codegen Passes.td Passes.h.inc -gen-pass-decls -name Ops)
 opsmith_tablegen(opsmith_codegen gpu/Passes.td GpuPasses.h.inc -gen-pass-decls -name Gpu)
 
-add_subdirectory(gpu/simulator)
-add_subdirectory(x86)
+# From selected instructions on, the quick tier needs nothing of MLIR.
+opsmith_sources_in(machine opsmith_codegen emit/x86)
+list(FILTER machine EXCLUDE REGEX "/(Emit|Scalars|Selector|Vectors)\\.cpp")
+set_source_files_properties(${machine} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

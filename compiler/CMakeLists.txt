@@ -1,16 +1,32 @@
-add_subdirectory(schedule)
-
-# The pipeline, from the dialect to machine code.
-add_library(opsmith_pipeline STATIC
-  Context.cpp Explain.cpp GpuCode.cpp Load.cpp Pipeline.cpp Target.cpp)
-target_sources(opsmith_pipeline PRIVATE ScheduleText.cpp Tool.cpp)
-target_link_libraries(opsmith_pipeline PUBLIC opsmith_schedule opsmith_runtime
-                                              opsmith_x86)
-target_precompile_headers(opsmith_pipeline REUSE_FROM opsmith_dialect)
-
-add_subdirectory(frontend)
-
-add_subdirectory(tune)
-
-add_subdirectory(api)
-add_subdirectory(aot)
+add_library(opsmith_compiler STATIC
+  Context.cpp
+  Explain.cpp
+  Load.cpp
+  Pipeline.cpp
+  ScheduleText.cpp
+  Target.cpp
+  import/Activation.cpp
+  import/BuildConvolution.cpp
+  import/BuildInception.cpp
+  import/BuildMoves.cpp
+  import/KernelBuilder.cpp
+  schedule/Problem.cpp
+  schedule/SchedulePass.cpp
+  schedule/cpu/BlockCost.cpp
+  schedule/cpu/Check.cpp
+  schedule/cpu/Memory.cpp
+  schedule/cpu/MoveSearch.cpp
+  schedule/cpu/RegisterTiles.cpp
+  schedule/cpu/SumSearch.cpp
+  schedule/cpu/TileCost.cpp
+  schedule/cpu/ToomCookCost.cpp
+  schedule/cpu/ToomCookSearch.cpp
+  schedule/cpu/Work.cpp
+  schedule/gpu/Boxes.cpp
+  schedule/gpu/Check.cpp
+  schedule/gpu/Moves.cpp
+  schedule/gpu/Products.cpp
+  schedule/gpu/Sums.cpp)
+target_link_libraries(opsmith_compiler PUBLIC
+  opsmith_codegen opsmith_runtime opsmith_spec)
+target_precompile_headers(opsmith_compiler REUSE_FROM opsmith_dialect)

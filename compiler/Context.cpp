@@ -1,10 +1,10 @@
 // Making a context takes longer than lowering a small kernel, so they are kept.
-#include "codegen/ToLlvm.h"
+#include "codegen/emit/llvm/ToLlvm.h"
 #include "codegen/gpu/Functions.h"
 #include "compiler/Pipeline.h"
 #include "dialect/Ops.h"
-#include "runtime/Background.h"
-#include "runtime/Memory.h"
+#include "runtime/process/Background.h"
+#include "runtime/process/Memory.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

@@ -1,6 +1,6 @@
 // Maps a kernel's object into this process.
 #include "compiler/Pipeline.h"
-#include "runtime/simulator/Hooks.h"
+#include "runtime/abi/SimulatorHooks.h"
 
 #include "llvm/ExecutionEngine/RTDyldMemoryManager.h"
 #include "llvm/ExecutionEngine/RuntimeDyld.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/Target.h"
-#include "runtime/KernelImage.h"
+#include "runtime/abi/KernelImage.h"
 
 #include <functional>
 #include <optional>

@@ -1,7 +1,7 @@
 #include "compiler/ScheduleText.h"
 
-#include "compiler/frontend/Limits.h"
-#include "compiler/frontend/Wording.h"
+#include "spec/Limits.h"
+#include "spec/Wording.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,7 +1,7 @@
 #include "compiler/Target.h"
 
-#include "runtime/Error.h"
-#include "runtime/cuda/Device.h"
+#include "runtime/gpu/cuda/Device.h"
+#include "spec/Refusal.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

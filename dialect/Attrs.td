@@ -76,7 +76,7 @@ def Ops_PackAttr : Ops_Attr<"Pack", "pack"> {
 def Ops_KernelAttr : Ops_Attr<"Kernel", "kernel"> {
   let summary = "What a caller must know of a kernel's entry points";
   let description = [{
-    It is the attribute `ops.kernel` of the module. runtime/KernelImage.h
+    It is the attribute `ops.kernel` of the module. runtime/abi/KernelImage.h
     explains the fields.
   }];
   let parameters = (ins "int64_t":$buffers, "int64_t":$results,

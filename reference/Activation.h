@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/frontend/Spec.h"
+#include "spec/Spec.h"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #include "reference/Array.h"
 
-#include "compiler/frontend/Wording.h"
+#include "spec/Wording.h"
 
 #include <algorithm>
 #include <bit>

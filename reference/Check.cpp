@@ -1,7 +1,7 @@
 // Compares a kernel's outputs with the reference's.
-#include "compiler/frontend/Wording.h"
 #include "reference/Families.h"
 #include "reference/Reference.h"
+#include "spec/Wording.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // The ops that only move data.
-#include "compiler/frontend/Number.h"
-#include "compiler/frontend/Wording.h"
 #include "reference/Families.h"
+#include "spec/Number.h"
+#include "spec/Wording.h"
 
 #include <cstring>
 

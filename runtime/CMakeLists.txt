@@ -1,18 +1,37 @@
 find_package(Threads REQUIRED)
 
 add_library(opsmith_runtime STATIC
-  Environment.cpp KernelCache.cpp Launch.cpp Memory.cpp Threads.cpp)
-target_sources(opsmith_runtime PRIVATE
-  BuildId.cpp DiskCache.cpp ForkGuard.cpp Log.cpp PrivateFolder.cpp)
-target_sources(opsmith_runtime PRIVATE Background.cpp TieredKernel.cpp)
+  cache/DiskCache.cpp
+  cache/KernelCache.cpp
+  cache/PrivateFolder.cpp
+  cache/TieredKernel.cpp
+  gpu/GpuQueue.cpp
+  gpu/cuda/Device.cpp
+  gpu/cuda/Driver.cpp
+  gpu/cuda/Queue.cpp
+  gpu/simulator/Block.cpp
+  gpu/simulator/Counts.cpp
+  gpu/simulator/Fiber.cpp
+  gpu/simulator/GlobalMemory.cpp
+  gpu/simulator/Hooks.cpp
+  gpu/simulator/Instructions.cpp
+  gpu/simulator/Queue.cpp
+  gpu/simulator/SharedMemory.cpp
+  gpu/simulator/TensorCore.cpp
+  launch/Launch.cpp
+  launch/Threads.cpp
+  process/Background.cpp
+  process/BuildId.cpp
+  process/Environment.cpp
+  process/Exit.cpp
+  process/ForkGuard.cpp
+  process/Log.cpp
+  process/Memory.cpp)
 target_link_options(opsmith_runtime INTERFACE LINKER:--build-id)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opsmith_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-set(simulator Block.cpp Counts.cpp Fiber.cpp GlobalMemory.cpp Hooks.cpp
-              Instructions.cpp Queue.cpp SharedMemory.cpp TensorCore.cpp)
-list(TRANSFORM simulator PREPEND simulator/)
-target_sources(opsmith_runtime PRIVATE
-  GpuQueue.cpp cuda/Device.cpp cuda/Driver.cpp cuda/Queue.cpp ${simulator})
-# It checks every access of every thread, which is too slow unoptimised.
+# The simulator checks every access of every thread, which is too slow
+# unoptimised.
+opsmith_sources_in(simulator opsmith_runtime gpu/simulator)
 set_source_files_properties(${simulator} PROPERTIES COMPILE_OPTIONS -O2)

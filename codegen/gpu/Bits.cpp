@@ -1,6 +1,6 @@
 #include "codegen/gpu/Bits.h"
 
-#include "codegen/Assert.h"
+#include "dialect/Assert.h"
 
 using namespace mlir;
 

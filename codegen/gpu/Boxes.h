@@ -1,7 +1,7 @@
 // The box of a form that one block of threads computes.
 #pragma once
 
-#include "codegen/Form.h"
+#include "codegen/form/Form.h"
 
 namespace opsmith::codegen::gpu {
 

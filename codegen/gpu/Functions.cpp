@@ -1,11 +1,11 @@
-// Gives a kernel the interface of runtime/GpuKernel.h.
+// Gives a kernel the interface of runtime/abi/GpuKernel.h.
 #include "codegen/gpu/Functions.h"
 
-#include "codegen/EntryPoints.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/ThreadBlock.h"
-#include "runtime/GpuKernel.h"
+#include "codegen/passes/EntryPoints.h"
+#include "runtime/abi/GpuKernel.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/Iterators.h"

@@ -1,6 +1,6 @@
 #include "codegen/gpu/GlobalAccess.h"
 
-#include "codegen/Activations.h"
+#include "codegen/form/Activations.h"
 
 #include "codegen/gpu/Alignment.h"
 

@@ -2,7 +2,7 @@
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/GlobalAccess.h"
 #include "codegen/gpu/Lowerings.h"
-#include "runtime/GpuKernel.h"
+#include "runtime/abi/GpuKernel.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 // them.
 #pragma once
 
-#include "codegen/Form.h"
+#include "codegen/form/Form.h"
 
 namespace opsmith::codegen::gpu {
 

@@ -2,7 +2,7 @@
 
 #include "codegen/gpu/Alignment.h"
 #include "codegen/gpu/GlobalAccess.h"
-#include "runtime/GpuKernel.h"
+#include "runtime/abi/GpuKernel.h"
 
 using namespace mlir;
 

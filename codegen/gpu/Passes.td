@@ -66,7 +66,7 @@ def LowerIndexed : LoweringPass<"ops-gpu-lower-indexed"> {
 def MakeFunctions : Pass<"ops-gpu-make-functions", "::mlir::ModuleOp"> {
   let summary = "Replaces the kernel by `shapes` and a GPU function for each step";
   let description = [{
-    runtime/GpuKernel.h describes the result.
+    runtime/abi/GpuKernel.h describes the result.
   }];
   let dependentDialects = ["::mlir::NVVM::NVVMDialect"];
 }

@@ -1,11 +1,11 @@
 // A box of a sum as a pipelined matrix product.
-#include "codegen/Assert.h"
-#include "codegen/SumLoops.h"
+#include "codegen/form/SumLoops.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/Lowerings.h"
 #include "codegen/gpu/OperandTile.h"
 #include "codegen/gpu/Sums.h"
-#include "runtime/GpuKernel.h"
+#include "dialect/Assert.h"
+#include "runtime/abi/GpuKernel.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 

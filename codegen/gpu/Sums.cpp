@@ -1,12 +1,12 @@
 // Sums in the registers of single threads.
 #include "codegen/gpu/Sums.h"
 
-#include "codegen/Assert.h"
-#include "codegen/SumLoops.h"
+#include "codegen/form/SumLoops.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/GlobalAccess.h"
 #include "codegen/gpu/Lowerings.h"
 #include "codegen/gpu/ThreadTile.h"
+#include "dialect/Assert.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 

@@ -1,6 +1,6 @@
 #include "codegen/gpu/TensorCore.h"
 
-#include "codegen/Assert.h"
+#include "dialect/Assert.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 

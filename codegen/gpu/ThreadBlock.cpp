@@ -1,8 +1,8 @@
 #include "codegen/gpu/ThreadBlock.h"
 
-#include "codegen/SumLoops.h"
+#include "codegen/form/SumLoops.h"
 #include "codegen/gpu/Boxes.h"
-#include "runtime/GpuKernel.h"
+#include "runtime/abi/GpuKernel.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

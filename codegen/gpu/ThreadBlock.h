@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/Form.h"
+#include "codegen/form/Form.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/schedule/Problem.h"
 
-#include "codegen/Extents.h"
+#include "dialect/Extents.h"
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 // extents. Costs are in cycles of one core.
 #pragma once
 
-#include "codegen/Form.h"
+#include "codegen/form/Form.h"
 
 namespace opsmith::schedule {
 

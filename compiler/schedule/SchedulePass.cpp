@@ -1,7 +1,7 @@
 #include "compiler/schedule/SchedulePass.h"
 
-#include "compiler/schedule/Check.h"
-#include "compiler/schedule/Search.h"
+#include "compiler/schedule/cpu/Check.h"
+#include "compiler/schedule/cpu/Search.h"
 #include "compiler/schedule/gpu/Schedule.h"
 
 #include "mlir/IR/Verifier.h"

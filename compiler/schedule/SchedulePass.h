@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/schedule/Work.h"
+#include "compiler/schedule/cpu/Work.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"

@@ -7,7 +7,7 @@ set_target_properties(mock_driver PROPERTIES
 
 opsmith_add_test(cuda
   SOURCES CudaTest.cpp DeclarationsTest.cpp MockGpu.cpp
-  LIBRARIES opsmith mock_driver opsmith_frontend opsmith_pipeline)
+  LIBRARIES opsmith mock_driver opsmith_compiler)
 
 find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include)
 if(CUDA_HEADERS)

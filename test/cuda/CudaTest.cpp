@@ -1,5 +1,5 @@
 // The target "cuda", through the public API, against a mock of the driver.
-#include "runtime/GpuKernel.h"
+#include "runtime/abi/GpuKernel.h"
 #include "test/api/Support.h"
 #include "test/cuda/MockDriver.h"
 #include "test/cuda/MockGpu.h"

@@ -1,5 +1,5 @@
 // Holds our declarations of the driver to the toolkit's header.
-#include "runtime/cuda/Driver.h"
+#include "runtime/gpu/cuda/Driver.h"
 
 #include <gtest/gtest.h>
 

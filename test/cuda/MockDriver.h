@@ -2,7 +2,7 @@
 // documentation forbids, and runs no work until somebody waits for it.
 #pragma once
 
-#include "runtime/cuda/Driver.h"
+#include "runtime/gpu/cuda/Driver.h"
 
 #include <functional>
 #include <list>

@@ -1,7 +1,7 @@
 #include "test/cuda/MockGpu.h"
 
-#include "compiler/frontend/Build.h"
-#include "runtime/simulator/Block.h"
+#include "compiler/import/Build.h"
+#include "runtime/gpu/simulator/Block.h"
 #include "test/cuda/MockDriver.h"
 
 #include <gtest/gtest.h>

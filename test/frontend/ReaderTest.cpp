@@ -1,6 +1,6 @@
 // Specs as people write them, and what is wrong with the ones that are refused.
-#include "compiler/frontend/Limits.h"
-#include "compiler/frontend/Number.h"
+#include "spec/Limits.h"
+#include "spec/Number.h"
 #include "test/frontend/Support.h"
 
 namespace opsmith::test {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/frontend/Build.h"
-#include "compiler/frontend/Wording.h"
+#include "compiler/import/Build.h"
+#include "spec/Wording.h"
 
 #include <gtest/gtest.h>
 

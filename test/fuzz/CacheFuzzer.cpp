@@ -1,7 +1,7 @@
 // Whatever a file in the cache holds, reading it is a miss or a hit, and no
 // error. A changed kernel is never a hit, unless its digest is forged too.
-#include "compiler/tune/Records.h"
-#include "runtime/DiskCache.h"
+#include "engine/tune/Records.h"
+#include "runtime/cache/DiskCache.h"
 #include "test/fuzz/Fuzzer.h"
 
 namespace opsmith::fuzz {

@@ -1,7 +1,7 @@
 // Any text is refused in valid UTF-8, or gives valid IR and reads back the
 // same.
-#include "compiler/frontend/Build.h"
-#include "compiler/frontend/Wording.h"
+#include "compiler/import/Build.h"
+#include "spec/Wording.h"
 #include "test/Cases.h"
 #include "test/fuzz/Fuzzer.h"
 

@@ -1,12 +1,12 @@
 # Apart from the tests, since only these need MLIR's precompiled header.
 add_library(opsmith_test_schedules STATIC EmulatedPairs.cpp Schedules.cpp)
-target_link_libraries(opsmith_test_schedules PUBLIC opsmith_tune)
+target_link_libraries(opsmith_test_schedules PUBLIC opsmith_engine)
 target_precompile_headers(opsmith_test_schedules REUSE_FROM opsmith_dialect)
 
 add_library(opsmith_test_trials STATIC
   GuardedTensor.cpp RandomSpec.cpp Trial.cpp Trials.cpp)
 target_link_libraries(opsmith_test_trials PUBLIC
-  opsmith opsmith_reference opsmith_pipeline GTest::gtest)
+  opsmith opsmith_reference opsmith_compiler GTest::gtest)
 target_compile_definitions(opsmith_test_trials INTERFACE
   OPSMITH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(opsmith_test_trials PRIVATE -O0)

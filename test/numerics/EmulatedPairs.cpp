@@ -1,8 +1,8 @@
 #include "test/numerics/EmulatedPairs.h"
 
-#include "codegen/MachineCode.h"
-#include "compiler/api/Problem.h"
-#include "runtime/Launch.h"
+#include "codegen/emit/llvm/MachineCode.h"
+#include "engine/Problem.h"
+#include "runtime/launch/Launch.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"

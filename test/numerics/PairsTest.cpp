@@ -1,7 +1,7 @@
 // Schedules with `pairs`, which the cost model picks only on some CPUs.
 #include "test/numerics/EmulatedPairs.h"
 
-#include "compiler/frontend/Wording.h"
+#include "spec/Wording.h"
 
 #include <gtest/gtest.h>
 

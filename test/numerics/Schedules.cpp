@@ -1,8 +1,8 @@
 #include "test/numerics/Schedules.h"
 
-#include "codegen/toomcook/Windows.h"
-#include "compiler/api/Problem.h"
-#include "compiler/tune/Neighbours.h"
+#include "codegen/cpu/toomcook/Windows.h"
+#include "engine/Problem.h"
+#include "engine/tune/Neighbours.h"
 
 #include "llvm/Support/ScopedPrinter.h"
 

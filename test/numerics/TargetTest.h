@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/frontend/Wording.h"
+#include "spec/Wording.h"
 #include "test/numerics/Trial.h"
 
 #include <gtest/gtest.h>

@@ -1,8 +1,8 @@
 #include "test/numerics/Trial.h"
 
-#include "compiler/frontend/Wording.h"
 #include "opsmith/opsmith.hpp"
 #include "reference/Reference.h"
+#include "spec/Wording.h"
 #include <gtest/gtest.h>
 
 #include <algorithm>

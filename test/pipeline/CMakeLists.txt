@@ -1,4 +1,4 @@
 opsmith_add_test(pipeline SOURCES FatalErrorTest.cpp VerifierTest.cpp
-                 LIBRARIES opsmith_pipeline)
+                 LIBRARIES opsmith_compiler)
 # An exception that passes through LLVM frees nothing there.
 set_tests_properties(pipeline PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

@@ -1,5 +1,5 @@
 // What LLVM does to a process that has no handlers for its errors.
-#include "codegen/MachineCode.h"
+#include "codegen/emit/llvm/MachineCode.h"
 #include "compiler/Pipeline.h"
 
 #include "llvm/AsmParser/Parser.h"

@@ -1,5 +1,5 @@
 // The compiler's checks of its own work are at work in the test programs.
-#include "codegen/Form.h"
+#include "codegen/form/Form.h"
 #include "compiler/Pipeline.h"
 
 #include "mlir/Parser/Parser.h"

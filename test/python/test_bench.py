@@ -40,6 +40,6 @@ def test_fitting_gives_a_price_for_each_kind_of_work():
     options = ["--layers", "1", "--candidates", "4"]
     command = [sys.executable, "-m", "bench.fit", *options]
     printed = subprocess.check_output(command, cwd=ROOT, text=True)
-    stored = (ROOT / "compiler/schedule/Prices.def").read_text()
+    stored = (ROOT / "compiler/schedule/cpu/Prices.def").read_text()
     kinds = re.compile(r"^PRICE\((\w+), \d", re.MULTILINE)
     assert kinds.findall(printed) == kinds.findall(stored) != []

@@ -1,4 +1,4 @@
-#include "runtime/DiskCache.h"
+#include "runtime/cache/DiskCache.h"
 
 #include <csignal>
 #include <fstream>

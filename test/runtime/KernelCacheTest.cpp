@@ -1,4 +1,4 @@
-#include "runtime/KernelCache.h"
+#include "runtime/cache/KernelCache.h"
 
 #include <atomic>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "runtime/Launch.h"
+#include "runtime/launch/Launch.h"
 
 #include <array>
 #include <bit>

@@ -1,5 +1,5 @@
-#include "runtime/Memory.h"
-#include "runtime/KernelImage.h"
+#include "runtime/process/Memory.h"
+#include "runtime/abi/KernelImage.h"
 
 #include <algorithm>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "runtime/Threads.h"
+#include "runtime/launch/Threads.h"
 
 #include <algorithm>
 #include <atomic>

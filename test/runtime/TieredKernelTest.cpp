@@ -1,6 +1,6 @@
-#include "runtime/TieredKernel.h"
+#include "runtime/cache/TieredKernel.h"
 
-#include "runtime/Background.h"
+#include "runtime/process/Background.h"
 
 #include <future>
 #include <gtest/gtest.h>

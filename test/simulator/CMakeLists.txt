@@ -1,4 +1,4 @@
 opsmith_add_test(simulator
   SOURCES ChecksTest.cpp CountsTest.cpp InstructionsTest.cpp SabotageTest.cpp
           Simulation.cpp
-  LIBRARIES opsmith_frontend opsmith_pipeline)
+  LIBRARIES opsmith_compiler)

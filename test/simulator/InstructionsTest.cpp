@@ -1,7 +1,7 @@
 // Results that the PTX manual fixes.
 #include "test/simulator/Simulation.h"
 
-#include "runtime/simulator/TensorCore.h"
+#include "runtime/gpu/simulator/TensorCore.h"
 
 #include <bit>
 

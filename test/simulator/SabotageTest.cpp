@@ -1,9 +1,9 @@
 // Breaks a kernel that the compiler made, and expects the simulator to notice.
 #include "test/simulator/Simulation.h"
 
-#include "compiler/frontend/Build.h"
-#include "runtime/Launch.h"
-#include "runtime/simulator/Queue.h"
+#include "compiler/import/Build.h"
+#include "runtime/gpu/simulator/Queue.h"
+#include "runtime/launch/Launch.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"

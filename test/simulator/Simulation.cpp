@@ -1,9 +1,9 @@
 #include "test/simulator/Simulation.h"
 
-#include "codegen/MachineCode.h"
-#include "codegen/gpu/simulator/BindToHost.h"
+#include "codegen/emit/llvm/MachineCode.h"
+#include "codegen/emit/ptx/BindToHost.h"
 #include "compiler/Pipeline.h"
-#include "runtime/simulator/Queue.h"
+#include "runtime/gpu/simulator/Queue.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/Parser.h"

@@ -1,7 +1,7 @@
 // Runs a GPU function that a test has written in LLVM IR.
 #pragma once
 
-#include "runtime/KernelImage.h"
+#include "runtime/abi/KernelImage.h"
 
 #include <gtest/gtest.h>
 

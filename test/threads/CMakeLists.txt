@@ -3,7 +3,7 @@
 # to thread, which the sanitizer must see.
 set(sources ${PROJECT_SOURCE_DIR}/compiler/Context.cpp
             ${PROJECT_SOURCE_DIR}/compiler/Target.cpp)
-foreach(target opsmith opsmith_runtime runtime-test)
+foreach(target opsmith opsmith_engine opsmith_runtime runtime-test)
   get_target_property(folder ${target} SOURCE_DIR)
   get_target_property(files ${target} SOURCES)
   foreach(file IN LISTS files)
@@ -13,6 +13,8 @@ foreach(target opsmith opsmith_runtime runtime-test)
 endforeach()
 # The simulator switches stacks behind the sanitizer's back.
 list(FILTER sources EXCLUDE REGEX /simulator/)
+# These hand no memory from thread to thread.
+list(FILTER sources EXCLUDE REGEX "/engine/(aot|tune)/|\\.bc$")
 
 add_library(opsmith_thread_tests OBJECT
   PlainThreads.cpp SixteenThreadsTest.cpp Suppressions.cpp)
@@ -23,7 +25,7 @@ target_include_directories(opsmith_thread_tests PUBLIC
 add_executable(threads-test ${sources})
 target_compile_definitions(threads-test PRIVATE OPSMITH_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(threads-test PRIVATE
-  ${PROJECT_SOURCE_DIR}/compiler/api/Handles.h <gtest/gtest.h>)
+  ${PROJECT_SOURCE_DIR}/api/Handles.h <gtest/gtest.h>)
 get_target_property(compiler opsmith LINK_LIBRARIES)
 target_link_libraries(threads-test PRIVATE
   opsmith_thread_tests ${compiler} GTest::gtest_main)

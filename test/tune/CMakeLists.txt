@@ -1,1 +1,1 @@
-opsmith_add_test(tune SOURCES SearchTest.cpp LIBRARIES opsmith_tune)
+opsmith_add_test(tune SOURCES SearchTest.cpp LIBRARIES opsmith_engine)

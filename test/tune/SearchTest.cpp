@@ -1,5 +1,5 @@
 // The tuner's search, on made-up schedules with made-up times.
-#include "compiler/tune/Search.h"
+#include "engine/tune/Search.h"
 
 #include <gtest/gtest.h>
 

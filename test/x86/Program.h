@@ -1,7 +1,7 @@
 // Writes a function of the low IR that reads random inputs and stores results.
 #pragma once
 
-#include "compiler/frontend/Wording.h"
+#include "spec/Wording.h"
 #include "test/numerics/Dice.h"
 
 #include <cmath>

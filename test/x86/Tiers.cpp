@@ -1,8 +1,8 @@
 #include "test/x86/Tiers.h"
 
-#include "codegen/MachineCode.h"
-#include "codegen/ToLlvm.h"
-#include "codegen/x86/Emit.h"
+#include "codegen/emit/llvm/MachineCode.h"
+#include "codegen/emit/llvm/ToLlvm.h"
+#include "codegen/emit/x86/Emit.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/IR/LLVMContext.h"

@@ -1,6 +1,6 @@
 // Runs any of the passes by name, on IR in a file.
 #include "codegen/Passes.h"
-#include "codegen/ToLlvm.h"
+#include "codegen/emit/llvm/ToLlvm.h"
 #include "codegen/gpu/Functions.h"
 #include "codegen/gpu/Passes.h"
 #include "compiler/schedule/SchedulePass.h"

@@ -1,7 +1,7 @@
 // What the schedules of all kinds of form share.
 #pragma once
 
-#include "compiler/schedule/Search.h"
+#include "compiler/schedule/cpu/Search.h"
 
 namespace opsmith::schedule::gpu {
 

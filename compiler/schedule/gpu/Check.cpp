@@ -1,10 +1,10 @@
 // The rules that a schedule for a GPU must keep.
-#include "compiler/schedule/Check.h"
-#include "codegen/Phases.h"
+#include "compiler/schedule/cpu/Check.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/TensorCore.h"
+#include "codegen/passes/AlignPhases.h"
 #include "compiler/schedule/gpu/Schedule.h"
-#include "runtime/GpuKernel.h"
+#include "runtime/abi/GpuKernel.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

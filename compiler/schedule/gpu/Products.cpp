@@ -1,10 +1,10 @@
 // The search for the box of a matrix product. Costs are in cycles of one
 // multiprocessor, at the published rates of an A100.
-#include "codegen/Phases.h"
 #include "codegen/gpu/TensorCore.h"
+#include "codegen/passes/AlignPhases.h"
 #include "compiler/schedule/gpu/Boxes.h"
 #include "compiler/schedule/gpu/Schedule.h"
-#include "runtime/GpuKernel.h"
+#include "runtime/abi/GpuKernel.h"
 
 using namespace mlir;
 

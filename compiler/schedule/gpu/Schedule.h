@@ -2,7 +2,7 @@
 // what each field of a schedule means there.
 #pragma once
 
-#include "compiler/schedule/Search.h"
+#include "compiler/schedule/cpu/Search.h"
 
 namespace opsmith::schedule::gpu {
 

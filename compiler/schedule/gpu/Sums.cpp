@@ -3,7 +3,7 @@
 #include "codegen/gpu/ThreadBlock.h"
 #include "compiler/schedule/gpu/Boxes.h"
 #include "compiler/schedule/gpu/Schedule.h"
-#include "runtime/GpuKernel.h"
+#include "runtime/abi/GpuKernel.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 /* What Program.cpp generates for Harness.c: each kernel under one signature. */
 #pragma once
 
-#include "compiler/aot/Prelude.h"
+#include "engine/aot/Prelude.h"
 
 /* `tensors` are those with data, in the order of the spec. */
 struct Kernel {

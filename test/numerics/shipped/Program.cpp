@@ -1,6 +1,6 @@
 #include "test/numerics/shipped/Program.h"
 
-#include "compiler/frontend/Wording.h"
+#include "spec/Wording.h"
 #include "test/numerics/shipped/Harness.h"
 
 #include "llvm/Support/Program.h"

@@ -1,6 +1,6 @@
 // Kernels that were compiled ahead of time, as a C program calls them.
-#include "compiler/aot/Prelude.h"
-#include "compiler/frontend/Wording.h"
+#include "engine/aot/Prelude.h"
+#include "spec/Wording.h"
 #include "test/Cases.h"
 #include "test/numerics/Dice.h"
 #include "test/numerics/Trials.h"

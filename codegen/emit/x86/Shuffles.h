@@ -1,0 +1,22 @@
+#pragma once
+
+#include "codegen/emit/x86/Builder.h"
+
+namespace opsmith::codegen::x86 {
+
+/// Where one byte, or a larger unit, comes from. With no source, any will do.
+struct Pick {
+  Reg source = none;
+  int position = 0;
+
+  bool isAny() const { return source == none; }
+  bool operator==(const Pick &) const = default;
+};
+using Picks = llvm::SmallVector<Pick, 64>;
+
+Picks toBytes(llvm::ArrayRef<Pick> units, int unit);
+
+/// Makes a register of any bytes of any others, with few instructions.
+Reg shuffleBytes(Builder &builder, Picks bytes);
+
+} // namespace opsmith::codegen::x86

@@ -1,1 +1,0 @@
-target_sources(opsmith_codegen PRIVATE BindToHost.cpp)

@@ -1,0 +1,251 @@
+// The schedule of a move follows from its strides: a register tile that is a
+// vector long in memory on both sides, in blocks that are many lines long.
+#include "compiler/schedule/cpu/Search.h"
+#include "dialect/Extents.h"
+
+#include <cmath>
+#include <numeric>
+
+using namespace mlir;
+
+namespace opsmith::schedule {
+
+static constexpr int64_t mostVectors = 40, taskBytes = 64 << 10,
+                         bytesPerNanosecond = 50;
+
+static int64_t volume(const Sizes &box) { return llvm::product_of(box); }
+
+namespace {
+/// How a tile ends in the axis where a row of memory reaches a vector's length.
+enum class Ending : uint8_t {
+  Exact, ///< After a whole number of vectors.
+  Short, ///< Within the first vector.
+  Whole, ///< With the axis, which spares a nearly empty last tile.
+};
+} // namespace
+
+/// Whether even the nearest elements of an operand are an open stride apart, so
+/// that they are loaded or stored one by one.
+static bool movesSingly(const Problem &problem, const Operand &operand) {
+  const codegen::Access &access = &operand == &problem.out()
+                                      ? problem.form.outs.front()
+                                      : problem.form.ins.front();
+  return !operand.fastest.empty() &&
+         !access.strideAlong(operand.fastest.front());
+}
+
+/// Grows the tile until its rows in the operand's memory fill vectors.
+static void coverVectors(const Problem &problem, const Operand &operand,
+                         int64_t width, Ending ending, Sizes &tile) {
+  if (movesSingly(problem, operand))
+    return;
+  // The elements that the tile has in a row, and how far that row reaches.
+  int64_t length = 1, reach = 1;
+  for (int axis : operand.fastest) {
+    int64_t extent = problem.extents[axis], stride = operand.strides[axis];
+    // Rows with padding at their ends overlap.
+    length = std::min(length, stride);
+    if (length % width == 0 ||
+        (length > 1 && stride > reach && 2 * stride > width))
+      return;
+    int64_t wanted = ending == Ending::Short ? width / length
+                                             : width / std::gcd(width, length);
+    bool takesAll = !problem.isOpen(axis) &&
+                    extent < (ending == Ending::Whole ? 2 * wanted : wanted);
+    tile[axis] = std::max(tile[axis], takesAll ? extent : wanted);
+    if (!takesAll || length * extent > width)
+      return;
+    length *= extent;
+    reach = stride * extent;
+  }
+}
+
+static int64_t vectorsOf(const Operand &operand, const Sizes &tile,
+                         int64_t width) {
+  int64_t run = operand.runLength(tile);
+  return tilesOf(volume(tile), run) * tilesOf(run, width);
+}
+
+/// The vectors that a tile takes, on the side where it fills them worse.
+static int64_t vectorsIn(const Problem &problem, const Sizes &tile,
+                         int64_t width) {
+  int64_t most = tilesOf(volume(tile), width);
+  for (const Operand &operand : problem.operands)
+    if (operand.runLength(tile) > 1)
+      most = std::max(most, vectorsOf(operand, tile, width));
+  return most;
+}
+
+/// The cycles of the whole move, were all of it in the first-level cache.
+static double cyclesOf(const Problem &problem, const Sizes &tile,
+                       int64_t width) {
+  const Operand &in = problem.operands.front(), &out = problem.out();
+  auto loads = double(vectorsOf(in, tile, width)),
+       stores = double(vectorsOf(out, tile, width));
+  // A stored vector draws on one loaded vector for each of its stretches.
+  int64_t together = 1;
+  for (int axis : out.fastest) {
+    if (tile[axis] > 1 && in.strides[axis] != together)
+      break;
+    together *= tile[axis];
+  }
+  double sources = std::min(
+      loads, double(std::min(out.runLength(tile), width)) / double(together));
+  double shuffles = std::max(loads, stores) * std::log2(std::max(sources, 1.0));
+  // Only AVX-512 shuffles narrow elements across a whole vector in one step.
+  bool isCheap = problem.target.getMasks() || width * problem.laneBytes <= 16;
+  double tiles = 1, inside = 1;
+  for (auto [extent, size] : llvm::zip(problem.extents, tile)) {
+    tiles *= double(tilesOf(extent, size));
+    inside *= std::floor(double(extent) / double(size));
+  }
+  double accesses = 0.7 * loads + 1.3 * stores;
+  double perMask = problem.target.getMasks() ? 2
+                   : problem.laneBytes >= 4  ? 5
+                                             : double(width);
+  return tiles * (4 + accesses + shuffles * (isCheap ? 0.6 : 1.2)) +
+         (tiles - inside) * accesses * perMask;
+}
+
+/// Returns the width and the tile.
+static std::pair<int64_t, Sizes> chooseRegisterTile(const Problem &problem) {
+  std::pair<int64_t, Sizes> best(1, Sizes(problem.rank(), 1));
+  double least = INFINITY;
+  constexpr std::array endings = {Ending::Exact, Ending::Short, Ending::Whole};
+  // Filling more lanes than this one by one is slower, and gives code that LLVM
+  // takes up to a minute over.
+  constexpr int64_t mostSingleLanes = 8;
+  int64_t widest = problem.width;
+  if (movesSingly(problem, problem.operands.front()) ||
+      movesSingly(problem, problem.out()))
+    widest = std::min(widest, mostSingleLanes);
+  for (int64_t width = widest;
+       width > 1 && (width >= problem.width / 2 || std::isinf(least));
+       width /= 2)
+    for (Ending reading : endings)
+      for (Ending writing : endings) {
+        Sizes tile(problem.rank(), 1);
+        coverVectors(problem, problem.operands.front(), width, reading, tile);
+        coverVectors(problem, problem.out(), width, writing, tile);
+        double cycles = vectorsIn(problem, tile, width) > mostVectors
+                            ? INFINITY
+                            : cyclesOf(problem, tile, width);
+        // Whole lines suit the caches, so a tie goes to the first.
+        if (cycles < 0.9 * least) {
+          least = cycles;
+          best = {width, tile};
+        }
+      }
+  return best;
+}
+
+/// Lengthens a small tile along the output, to spread the cost of a loop step.
+static void unroll(const Problem &problem, int64_t width, Sizes &tile) {
+  int64_t most = problem.form.epilogue.empty() ? 8 : 4;
+  for (int axis : problem.out().fastest) {
+    int64_t extent = problem.extents[axis], unit = tile[axis];
+    if (unit >= extent)
+      continue;
+    int64_t room = most / vectorsIn(problem, tile, width),
+            units = tilesOf(extent, unit);
+    // A block's rows have a bound, even if their extent is open.
+    if (units <= room &&
+        problem.form.axes[axis].extent.upperBound() == extent) {
+      tile[axis] = extent;
+      return;
+    }
+    if (room >= 4 && (units % 4 == 0 || units > 16))
+      tile[axis] *= 4;
+    else if (room >= 2 && (units % 2 == 0 || units > 8))
+      tile[axis] *= 2;
+    return;
+  }
+}
+
+/// Grows a box along the operand's memory until it is `length` elements long.
+static void lengthen(const Problem &problem, const Operand &operand,
+                     const Sizes &tile, int64_t length, Sizes &box) {
+  int64_t covered = 1;
+  for (int axis : operand.fastest) {
+    int64_t units = tilesOf(problem.extents[axis], tile[axis]);
+    int64_t wanted = tilesOf(tilesOf(length, covered), tile[axis]);
+    box[axis] = std::max(
+        box[axis],
+        tile[axis] * tilesOf(units, std::max<int64_t>(units / wanted, 1)));
+    if (box[axis] < problem.extents[axis] || covered * box[axis] >= length)
+      return;
+    covered *= problem.extents[axis];
+  }
+}
+
+static Sizes taskBox(const Problem &problem, const Sizes &tile) {
+  const Operand &out = problem.out();
+  Sizes box = tile;
+  for (const Operand &operand : problem.operands)
+    lengthen(problem, operand, tile, 512 / operand.elementBytes, box);
+  for (int64_t length = 1024;
+       length <= taskBytes && volume(box) * out.elementBytes < taskBytes;
+       length *= 2)
+    lengthen(problem, out, tile, length / out.elementBytes, box);
+  return box;
+}
+
+/// A task takes whole planes, since an index may point anywhere in its own.
+static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
+  const codegen::Access &wide =
+      form.indexed.getScatters() ? form.outs.front() : form.ins.front();
+  double planeBytes = double(problem.laneBytes);
+  for (const codegen::Dim &dim : ArrayRef(wide.dims).drop_front(2))
+    planeBytes *= double(std::max<int64_t>(codegen::typicalValue(dim.size), 1));
+  int64_t planes =
+      std::min(problem.extents[1], int64_t(taskBytes / planeBytes) + 1);
+  double bytes = problem.bytes +
+                 planeBytes * double(problem.extents[0] * problem.extents[1]);
+  form.axes[0].task = 1;
+  form.axes[1].task = planes;
+  form.width = std::max<int64_t>(problem.target.getVectorBytes() /
+                                     std::max<int64_t>(problem.laneBytes, 4),
+                                 1);
+  form.stream = form.indexed.getScatters() &&
+                (bytes > double(problem.target.getL3Bytes()) ||
+                 problem.isOpen(0) || problem.isOpen(1));
+  form.nanoseconds =
+      1 +
+      int64_t(std::min(planeBytes * double(planes) / bytesPerNanosecond, 1e15));
+}
+
+void scheduleMove(codegen::Form &form, ops::TargetAttr target,
+                  bool isInsideTask) {
+  Problem problem(form, target);
+  if (form.indexed)
+    return scheduleIndexed(form, problem);
+  auto [width, tile] = chooseRegisterTile(problem);
+  unroll(problem, width, tile);
+
+  Sizes box = isInsideTask ? problem.extents : taskBox(problem, tile);
+  // Inside a task, follow the tensor: its copy is in cache anyway.
+  const Operand &leader =
+      isInsideTask && !form.ins.empty() && form.outs.front().isPadded()
+          ? problem.ins().front()
+          : problem.out();
+  for (auto [number, axis] : llvm::enumerate(form.axes)) {
+    axis.registers = tile[number];
+    if (!isInsideTask &&
+        (box[number] < problem.extents[number] || problem.isOpen(int(number))))
+      axis.task = box[number];
+  }
+  form.width = width;
+  form.splitBorders = true;
+  if (!isInsideTask) {
+    form.stream = problem.streamsOutput() || problem.hasOpenAxis();
+    // Hardware prefetches long rows better, but not the many short ones of a
+    // transpose.
+    form.prefetch = form.stream && problem.operands.front().runLength(box) *
+                                           problem.laneBytes <
+                                       taskBytes / 16;
+    form.nanoseconds = 1 + volume(box) * problem.laneBytes / bytesPerNanosecond;
+  }
+  form.sortAxes([&](int axis) { return std::pair(-leader.strides[axis], 0); });
+}
+
+} // namespace opsmith::schedule

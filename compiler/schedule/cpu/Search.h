@@ -1,0 +1,34 @@
+// The cost model's answers. Each function writes a schedule into a form.
+#pragma once
+
+#include "compiler/schedule/Problem.h"
+#include "compiler/schedule/cpu/Work.h"
+
+namespace opsmith::schedule {
+
+struct Limits {
+  ops::TargetAttr target;
+  double workspaceBytes = INFINITY;
+  bool allowsToomCook = true, allowsTf32 = false;
+};
+
+struct Candidate {
+  codegen::Form form;
+  double cycles;
+  Work work;
+};
+
+/// Schedules for a reduce, from the one that seems fastest. `effort` says how
+/// many register tiles are worked out in full.
+llvm::SmallVector<Candidate, 0> rankSums(const codegen::Form &form,
+                                         const Limits &limits, size_t effort);
+
+/// The best `count` of each kind of Toom-Cook schedule, in no order.
+llvm::SmallVector<Candidate, 0>
+rankToomCook(const codegen::Form &form, const Limits &limits, size_t count);
+
+/// A move inside a task needs no tasks or blocks of its own.
+void scheduleMove(codegen::Form &form, ops::TargetAttr target,
+                  bool isInsideTask);
+
+} // namespace opsmith::schedule

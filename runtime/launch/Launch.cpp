@@ -1,0 +1,65 @@
+#include "runtime/launch/Launch.h"
+
+#include "runtime/launch/Threads.h"
+
+#include <atomic>
+#include <pthread.h>
+
+namespace opsmith {
+namespace {
+
+struct Workspaces {
+  Workspace call, scratch;
+};
+
+} // namespace
+
+/// A thread_local would be gone before the host's exit handlers and static
+/// destructors, which may still call a kernel.
+static pthread_key_t workspacesKey;
+
+[[gnu::constructor]] static void makeWorkspacesKey() {
+  pthread_key_create(&workspacesKey,
+                     [](void *own) { delete static_cast<Workspaces *>(own); });
+}
+
+static Workspaces &getOwnWorkspaces() {
+  void *own = pthread_getspecific(workspacesKey);
+  if (!own)
+    pthread_setspecific(workspacesKey, own = new Workspaces);
+  return *static_cast<Workspaces *>(own);
+}
+
+/// The `runTasks` of Steps.h, on the process's pool.
+static auto onThreads(const KernelInfo &info, const int64_t *args) {
+  return [&info, args](TasksEntry entry, int64_t start, int64_t tasks,
+                       int64_t taskNanoseconds) {
+    std::atomic<bool> succeeded = true;
+    parallelFor(tasks, taskNanoseconds, [&](int64_t first, int64_t last) {
+      Workspace::Lease scratch(getOwnWorkspaces().scratch, info.scratchBytes);
+      if (entry(args, scratch.data(), start + first, start + last) != 0)
+        succeeded.store(false, std::memory_order_relaxed);
+    });
+    return succeeded.load(std::memory_order_relaxed);
+  };
+}
+
+Buffer packInput(const KernelCode &code, size_t pack, const void *source) {
+  const KernelInfo &info = code.info;
+  Buffer packed(info.packs[pack].bytes);
+  std::vector<int64_t> args(addressWords(info));
+  args[info.packs[pack].source] = reinterpret_cast<int64_t>(source);
+  args[info.buffers + pack] = reinterpret_cast<int64_t>(packed.data());
+  runPack(code, pack, onThreads(info, args.data()));
+  return packed;
+}
+
+bool launch(const KernelCode &code, std::span<int64_t> args,
+            const int64_t *plan) {
+  Workspace::Lease memory(getOwnWorkspaces().call,
+                          callBytes(code.info, args.data(), plan));
+  return runSteps(code, args.data(), plan, memory.data(),
+                  onThreads(code.info, args.data()));
+}
+
+} // namespace opsmith
