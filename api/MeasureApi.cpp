@@ -1,5 +1,5 @@
 // The C functions that check results and measure speed.
-#include "api/MeasureApi.h"
+#include "engine/Trials.h"
 
 #include "api/Handles.h"
 #include "engine/Measure.h"
@@ -11,40 +11,6 @@
 #include <cmath>
 
 using namespace opsmith;
-
-void opsmith::checkStatic(const Spec &spec) {
-  for (const InputSpec &input : spec.inputs)
-    if (std::ranges::count(input.shape, openExtent) != 0)
-      refuseArray(input, "has the shape ", formatList(input.shape),
-                  ", but its -1 extents must be filled in first");
-}
-
-void opsmith::checkSeconds(double seconds) {
-  if (!std::isfinite(seconds) || seconds < 0)
-    refuse("seconds is ", seconds, ", but must be finite and not negative");
-}
-
-reference::View opsmith::viewOf(const Operand &operand,
-                                const DLTensor *tensor) {
-  checkData(operand, checkInput(operand, tensor));
-  return {reinterpret_cast<void *>(addressOf(*tensor)), operand.dtype,
-          operand.staticShape(), stridesOf(*tensor)};
-}
-
-double opsmith::timeKernel(const BoundKernel &bound,
-                           const DLTensor *const *inputs,
-                           const DLTensor *const *outputs, double seconds) {
-  if (!bound.getTarget().usesDriver())
-    return measureMedian([&] { bound.call(inputs, outputs); }, seconds);
-  // Enough launches to hide the wait that follows them.
-  constexpr int launches = 16;
-  double batch = 0;
-  auto time = [&](const std::function<void(int)> &run) {
-    batch = measureMedian([&] { run(launches); }, seconds);
-  };
-  bound.call(inputs, outputs, {.time = time});
-  return batch / launches;
-}
 
 static const Problem &staticProblemOf(const opsmith_spec *spec) {
   checkStatic(problemOf(spec).getSpec());

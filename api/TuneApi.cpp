@@ -1,6 +1,6 @@
 // The C function that tunes a spec: the search, on real kernels and a clock.
 #include "api/Handles.h"
-#include "api/MeasureApi.h"
+#include "engine/Trials.h"
 #include "engine/Workload.h"
 #include "engine/tune/Neighbours.h"
 #include "engine/tune/Records.h"

@@ -27,7 +27,8 @@ function(opsmith_tablegen target source output)
   cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR
              BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE folder)
   set(path ${PROJECT_BINARY_DIR}/generated/${folder}/${output})
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated/${folder})
+  cmake_path(GET path PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${parent})
   add_custom_command(
     OUTPUT ${path}
     COMMAND ${OPSMITH_LLVM_ROOT}/bin/mlir-tblgen ${ARGN} --write-if-changed

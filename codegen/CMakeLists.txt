@@ -78,8 +78,10 @@ add_library(opsmith_codegen STATIC
   passes/SplitSums.cpp)
 target_link_libraries(opsmith_codegen PUBLIC opsmith_dialect)
 target_precompile_headers(opsmith_codegen REUSE_FROM opsmith_dialect)
-opsmith_tablegen(opsmith_codegen Passes.td Passes.h.inc -gen-pass-decls -name Ops)
-opsmith_tablegen(opsmith_codegen gpu/Passes.td GpuPasses.h.inc -gen-pass-decls -name Gpu)
+opsmith_tablegen(opsmith_codegen graph/Passes.td graph/Passes.h.inc -gen-pass-decls -name Graph)
+opsmith_tablegen(opsmith_codegen passes/Passes.td passes/Passes.h.inc -gen-pass-decls -name Shared)
+opsmith_tablegen(opsmith_codegen cpu/Passes.td cpu/Passes.h.inc -gen-pass-decls -name Cpu)
+opsmith_tablegen(opsmith_codegen gpu/Passes.td gpu/Passes.h.inc -gen-pass-decls -name Gpu)
 
 # From selected instructions on, the quick tier needs nothing of MLIR.
 opsmith_sources_in(machine opsmith_codegen emit/x86)

@@ -6,6 +6,7 @@ add_library(opsmith_compiler STATIC
   ScheduleText.cpp
   Target.cpp
   import/Activation.cpp
+  import/Build.cpp
   import/BuildConvolution.cpp
   import/BuildInception.cpp
   import/BuildMoves.cpp

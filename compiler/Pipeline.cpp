@@ -1,6 +1,6 @@
 #include "compiler/Pipeline.h"
 
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/emit/llvm/MachineCode.h"
 #include "codegen/emit/llvm/ToLlvm.h"
 #include "codegen/emit/ptx/GpuCode.h"
@@ -9,6 +9,8 @@
 #include "codegen/form/Workspace.h"
 #include "codegen/gpu/Functions.h"
 #include "codegen/gpu/Passes.h"
+#include "codegen/graph/Passes.h"
+#include "codegen/passes/Passes.h"
 #include "compiler/Explain.h"
 #include "compiler/ScheduleText.h"
 #include "compiler/schedule/SchedulePass.h"
@@ -90,6 +92,11 @@ static const Step gpuSteps[] = {
     {codegen::gpu::createMakeFunctions},
     {codegen::gpu::createNarrowIndices, "vector"},
 };
+
+static codegen::GpuTarget gpuTargetOf(const Target &target) {
+  return {target.forLlvm(), findPortableHost().forLlvm(), target.sharedBytes,
+          target.isSimulated};
+}
 
 static std::string print(Operation *op) {
   std::string text;
@@ -244,9 +251,9 @@ std::string Compilation::emit(codegen::CodeFormat format) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> translated = translate(context);
   if (target.isGpu)
-    return emitGpuCode(module, *translated, target, format);
-  return codegen::emitCode(*translated, target.triple, target.cpu,
-                           target.features, format);
+    return codegen::emitGpuCode(module, *translated, gpuTargetOf(target),
+                                format);
+  return codegen::emitCode(*translated, target.forLlvm(), format);
 }
 
 std::string Compilation::emitQuickly() {
@@ -317,7 +324,8 @@ std::string emitStage(ModuleOp module, const Target &target,
   if (stage == "quick")
     return compilation.emitQuickly();
   if (stage == "cubin")
-    return assemblePtx(compilation.emit(codegen::CodeFormat::Assembly), target);
+    return codegen::assemblePtx(compilation.emit(codegen::CodeFormat::Assembly),
+                                gpuTargetOf(target));
   if (stage != "nvvm")
     return compilation.emit(stage == "llvm" ? codegen::CodeFormat::LlvmIr
                                             : codegen::CodeFormat::Assembly);

@@ -4,9 +4,7 @@
 
 #include "compiler/Target.h"
 #include "runtime/abi/KernelImage.h"
-
-#include <functional>
-#include <optional>
+#include "spec/Options.h"
 
 namespace llvm {
 class LLVMContext;
@@ -24,28 +22,7 @@ namespace opsmith {
 /// must be destroyed first.
 std::shared_ptr<mlir::MLIRContext> borrowContext();
 
-enum class Math : uint8_t { Default, Direct, Tf32 };
-
-/// What turns the low IR into machine code. Both tiers of a problem have the
-/// same KernelInfo and give the same bits. `Quick` is ready much sooner.
-enum class Tier : uint8_t { Quick, Llvm };
-
 bool hasQuickTier(const Target &target);
-
-/// Is given the name of each pass and the IR after it.
-using PassObserver = std::function<void(std::string_view, std::string_view)>;
-
-struct CompileOptions {
-  Math math = Math::Default;
-  /// As the `schedule` stage prints it. Empty leaves it to the cost model.
-  std::string schedule;
-  std::optional<int64_t> workspaceBytes;
-  /// Whether a GPU kernel must do without `gpuTensorAlignment`.
-  bool isUnaligned = false;
-  /// Only a target with a quick tier obeys it.
-  Tier tier = Tier::Llvm;
-  PassObserver afterPass; ///< May be empty.
-};
 
 KernelImage compileKernel(mlir::ModuleOp module, const Target &target,
                           const CompileOptions &options);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "codegen/emit/llvm/MachineCode.h"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,6 +31,7 @@ struct Target {
   /// Everything above that changes the code, for a cache key.
   std::string key;
 
+  codegen::LlvmTarget forLlvm() const { return {triple, cpu, features}; }
   bool usesDriver() const { return isGpu && !isSimulated; }
 };
 

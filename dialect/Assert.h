@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace opsmith::codegen {
+namespace opsmith::ops {
 
 [[noreturn, gnu::cold]] inline void failAssertion(const char *condition,
                                                   const char *file, int line) {
@@ -14,10 +14,10 @@ namespace opsmith::codegen {
                          std::to_string(line) + " asserts " + condition);
 }
 
-} // namespace opsmith::codegen
+} // namespace opsmith::ops
 
 /// Fails the compile unless `condition` holds.
 #define OPSMITH_ASSERT(condition)                                              \
-  ((condition) ? void()                                                        \
-               : ::opsmith::codegen::failAssertion(#condition, __FILE_NAME__,  \
-                                                   __LINE__))
+  ((condition)                                                                 \
+       ? void()                                                                \
+       : ::opsmith::ops::failAssertion(#condition, __FILE_NAME__, __LINE__))

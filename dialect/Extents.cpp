@@ -8,9 +8,9 @@
 
 using namespace mlir;
 
-namespace opsmith::codegen {
+namespace opsmith::ops {
 
-using ops::Index;
+using Index;
 
 /// Redoes the sums and products that define `root` in the type `Number`.
 /// `ofConstant` and `ofUnknown` convert the values that they start from.
@@ -137,4 +137,4 @@ int64_t typicalValue(Index index) {
   return typical.constant();
 }
 
-} // namespace opsmith::codegen
+} // namespace opsmith::ops

@@ -5,13 +5,13 @@
 
 #include <map>
 
-namespace opsmith::codegen {
+namespace opsmith::ops {
 
 /// An index with its sums and products multiplied out, so that equal ones
 /// cancel. Its arithmetic builds no ops, and wraps.
 class Polynomial {
 public:
-  Polynomial(ops::Index index);
+  Polynomial(Index index);
 
   Polynomial operator+(const Polynomial &other) const;
   Polynomial operator-(const Polynomial &other) const;
@@ -27,10 +27,10 @@ private:
 };
 
 /// Whether `product` is `lhs` times `rhs`, whatever the extents are.
-bool isProduct(ops::Index product, ops::Index lhs, ops::Index rhs);
+bool isProduct(Index product, Index lhs, Index rhs);
 
 /// The value in the first step of every loop, if each open extent is what the
 /// attribute `ops.typical` of its argument says, or else 0.
-int64_t typicalValue(ops::Index index);
+int64_t typicalValue(Index index);
 
-} // namespace opsmith::codegen
+} // namespace opsmith::ops

@@ -8,6 +8,7 @@ add_library(opsmith_engine STATIC
   Problem.cpp
   ShapePolicy.cpp
   StoredKernel.cpp
+  Trials.cpp
   Variant.cpp
   Variants.cpp
   Workload.cpp

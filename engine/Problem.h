@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/Pipeline.h"
 #include "compiler/import/Build.h"
 #include "engine/tune/Records.h"
 #include "runtime/cache/KernelCache.h"

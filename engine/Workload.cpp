@@ -1,6 +1,6 @@
 #include "engine/Workload.h"
 
-#include "api/MeasureApi.h"
+#include "engine/Trials.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -1,6 +1,5 @@
 #include "spec/OpTable.h"
 
-#include "compiler/import/Builders.h"
 #include "spec/Limits.h"
 #include "spec/Wording.h"
 
@@ -115,18 +114,16 @@ static OpInfo convolution(std::string_view name, OpFamily family,
                                 : "[in, out / groups, taps...]."},
                  optional({"Bias", "[out]."})},
       .outputs = {{"Output", "[batch, out, spatial...], or channels last."}},
-      .attrs = convolutionAttrs(family, spatialAxes),
-      .build = buildConvolution};
+      .attrs = convolutionAttrs(family, spatialAxes)};
 }
 
 static OpInfo gradientOf(OpInfo forward, std::string_view name, Slots inputs,
-                         Slots outputs, void (*build)(KernelBuilder &)) {
+                         Slots outputs) {
   forward.name = name;
   forward.summary = "The gradients of the op of the same name less _grad.";
   forward.isGradient = true;
   forward.inputs = std::move(inputs);
   forward.outputs = std::move(outputs);
-  forward.build = build;
   return forward;
 }
 
@@ -139,8 +136,7 @@ static OpInfo convolutionGrad(const OpInfo &forward, std::string_view name) {
        optional(shapeOnly({"Bias", "The forward bias."}))},
       {{"Input@GRAD", "Shaped as Input."},
        {"Filter@GRAD", "Shaped as Filter."},
-       {.name = "Bias@GRAD", .meaning = "Shaped as Bias.", .needs = "Bias"}},
-      buildConvolutionGrad);
+       {.name = "Bias@GRAD", .meaning = "Shaped as Bias.", .needs = "Bias"}});
 }
 
 static OpInfo inception() {
@@ -171,8 +167,7 @@ static OpInfo inception() {
                      "Applied after each layer's bias."),
                 {"ceiling", Number, "",
                  "relux clamps to [0, ceiling], and band_pass to [-ceiling, "
-                 "ceiling]. Both need it."}},
-      .build = buildInception};
+                 "ceiling]. Both need it."}}};
 }
 
 static constexpr SlotInfo indicesSlot = {
@@ -192,17 +187,16 @@ static OpInfo unpool(std::string_view name, int64_t spatialAxes) {
                  indicesSlot},
       .outputs = {{"Out", "Each spatial extent is (in - 1) * stride - 2 * "
                           "padding + ksize, or output_size."}},
-      .attrs = {required(integers("ksize", PerAxis, "", 1, limits::windowStep,
-                                  "The size of the pooling window.")),
-                stridesAttr(),
-                integers("paddings", PerAxis, "0", 0, limits::count,
-                         "The pooling's padding, at both ends."),
-                integers("output_size", PerAxis, "", 0, INT64_MAX,
-                         "The output's spatial extents, of any size."),
-                word("unpooling_type", R"("max")", {"max"}, "The only kind."),
-                word("data_format", R"("NCHW")", layouts,
-                     "Channels first only.")},
-      .build = buildUnpool};
+      .attrs = {
+          required(integers("ksize", PerAxis, "", 1, limits::windowStep,
+                            "The size of the pooling window.")),
+          stridesAttr(),
+          integers("paddings", PerAxis, "0", 0, limits::count,
+                   "The pooling's padding, at both ends."),
+          integers("output_size", PerAxis, "", 0, INT64_MAX,
+                   "The output's spatial extents, of any size."),
+          word("unpooling_type", R"("max")", {"max"}, "The only kind."),
+          word("data_format", R"("NCHW")", layouts, "Channels first only.")}};
 }
 
 static OpInfo unpoolGrad(const OpInfo &forward, std::string_view name) {
@@ -211,8 +205,7 @@ static OpInfo unpoolGrad(const OpInfo &forward, std::string_view name) {
                      indicesSlot,
                      {"Out@GRAD", "Shaped as the forward Out."},
                      optional(shapeOnly({"Out", "The forward output."}))},
-                    {{"X@GRAD", "X@GRAD[i] = Out@GRAD[Indices[i]]."}},
-                    buildUnpoolGrad);
+                    {{"X@GRAD", "X@GRAD[i] = Out@GRAD[Indices[i]]."}});
 }
 
 static OpInfo transpose(std::string_view name, bool hasXShape) {
@@ -230,8 +223,7 @@ static OpInfo transpose(std::string_view name, bool hasXShape) {
                                       "values count from the end.")),
                     word("data_format", "", layoutNames(0), "No effect."),
                     word("mkldnn_data_type", "",
-                         {"float32", "int8", "bfloat16"}, "No effect.")},
-          .build = buildTranspose};
+                         {"float32", "int8", "bfloat16"}, "No effect.")}};
 }
 
 static OpInfo transposeGrad(const OpInfo &forward, std::string_view name) {
@@ -240,8 +232,7 @@ static OpInfo transposeGrad(const OpInfo &forward, std::string_view name) {
                      optional(shapeOnly({"XShape", "[0, *X.shape]."})),
                      optional(shapeOnly({"X", "The forward input."})),
                      optional(shapeOnly({"Out", "The forward output."}))},
-                    {{"X@GRAD", "Out@GRAD, by the inverse permutation."}},
-                    buildTransposeGrad);
+                    {{"X@GRAD", "Out@GRAD, by the inverse permutation."}});
 }
 
 static OpInfo pad() {
@@ -253,16 +244,14 @@ static OpInfo pad() {
           .outputs = {{"Out", "With X's shape and Y's dtype."}},
           .attrs = {{"pad_value", Element, "0",
                      "The fill, truncated toward zero for integers. Floats "
-                     "also take \"inf\", \"-inf\" and \"nan\"."}},
-          .build = buildPad};
+                     "also take \"inf\", \"-inf\" and \"nan\"."}}};
 }
 
 static OpInfo padGrad(const OpInfo &forward, std::string_view name) {
   return gradientOf(forward, name,
                     {shapeOnly({"Y", "The forward input."}),
                      {"Out@GRAD", "Of Y's rank, with no extent below Y's."}},
-                    {{"Y@GRAD", "The leading corner of Out@GRAD."}},
-                    buildPadGrad);
+                    {{"Y@GRAD", "The leading corner of Out@GRAD."}});
 }
 
 std::span<const AttrInfo> commonAttrs() {

@@ -10,8 +10,6 @@
 
 namespace opsmith {
 
-class KernelBuilder;
-
 struct SlotInfo {
   std::string_view name;
   std::string_view meaning;
@@ -69,7 +67,6 @@ struct OpInfo {
   std::vector<AttrInfo> attrs;
   /// A whole spec, as JSON.
   std::string_view example;
-  void (*build)(KernelBuilder &) = nullptr;
 };
 
 std::span<const OpInfo> allOps();

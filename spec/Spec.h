@@ -2,9 +2,9 @@
 // that relate fields are checked by `buildKernel`.
 #pragma once
 
-#include "compiler/Pipeline.h"
 #include "spec/DType.h"
 #include "spec/OpTable.h"
+#include "spec/Options.h"
 
 #include <array>
 #include <map>
@@ -17,10 +17,6 @@ using Integers = std::vector<int64_t>;
 
 /// An extent that is known only at the call.
 inline constexpr int64_t openExtent = -1;
-
-/// The words of `options.math`, in the order of `Math`.
-inline constexpr std::array<std::string_view, 3> mathNames = {"default",
-                                                              "direct", "tf32"};
 
 /// Which of an op's tensors is meant.
 struct TensorName {

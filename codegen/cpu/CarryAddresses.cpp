@@ -1,4 +1,4 @@
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/form/Form.h"
 #include "dialect/FoldValue.h"
 
@@ -11,7 +11,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_CARRYADDRESSES
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 /// More would not stay in registers.
 static constexpr size_t mostAddresses = 6;

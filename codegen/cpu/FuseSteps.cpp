@@ -1,4 +1,4 @@
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/form/Form.h"
 #include "dialect/Assert.h"
 
@@ -7,7 +7,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_FUSESTEPS
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 /// Room for a vector load of the last element, as all scratch memory has.
 static constexpr int64_t spareElements = 64;

@@ -1,4 +1,4 @@
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/form/Form.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -10,7 +10,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_EXPANDINDEXED
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 static constexpr int64_t mostRowVectors = 4;
 

@@ -1,4 +1,4 @@
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/form/Form.h"
 #include "dialect/Extents.h"
 
@@ -9,7 +9,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_INTERLEAVESTEPS
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 using Steps = SmallVector<ops::TasksOp, 3>;
 

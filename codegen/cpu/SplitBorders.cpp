@@ -1,5 +1,5 @@
 #include "codegen/cpu/SplitBorders.h"
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -8,7 +8,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_SPLITBORDERS
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 Value noneIsNegative(IndexBuilder &builder, ArrayRef<Index> distances) {
   Index least = distances.front();

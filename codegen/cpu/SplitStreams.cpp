@@ -1,4 +1,4 @@
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/form/Form.h"
 
 using namespace mlir;
@@ -6,7 +6,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_SPLITSTREAMS
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 static bool splitStream(IndexBuilder &builder, Form &move, int64_t cacheBytes) {
   const Axis *cut = llvm::find_if(move.axes, [](const Axis &axis) {

@@ -1,6 +1,6 @@
 // The passes that give a sum local copies of its operands.
-#include "codegen/Passes.h"
 #include "codegen/cpu/LocalCopy.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Prefetch.h"
 #include "codegen/form/SumLoops.h"
 
@@ -10,7 +10,7 @@ namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_PACK
 #define GEN_PASS_DEF_STAGE
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 /// The type in which the register tile wants its inputs.
 static Type inputType(const Form &form, const Access &input) {

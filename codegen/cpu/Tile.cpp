@@ -1,5 +1,5 @@
 // The passes that cut a form's axes into tasks, blocks, loops and registers.
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/form/Form.h"
 
 using namespace mlir;
@@ -9,7 +9,7 @@ namespace opsmith::codegen {
 #define GEN_PASS_DEF_SPLITREGISTERS
 #define GEN_PASS_DEF_TILE
 #define GEN_PASS_DEF_MAKELOOPS
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 static bool splitRegisters(IndexBuilder &builder, Form &form) {
   return splitRegisterAxes(form) && form.build(builder);

@@ -1,5 +1,5 @@
 // The short list of what the emitters must know.
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "dialect/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -13,7 +13,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_VERIFYLOWIR
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 static constexpr int64_t mostLanes = 64;
 

@@ -231,10 +231,10 @@ bool Form::isSkippable(const Dim &dim) const {
 
 /// Whether an open size grows with the extents that its index goes over.
 static bool outgrowsIndex(const Form &form, const Dim &dim) {
-  Polynomial room = Polynomial(dim.size) - dim.offset;
+  ops::Polynomial room = ops::Polynomial(dim.size) - dim.offset;
   for (int axis : dim.axes())
     if (dim.coefficients[axis] > 0)
-      room = room - Polynomial(form.axes[axis].extent - 1) *
+      room = room - ops::Polynomial(form.axes[axis].extent - 1) *
                         Index(dim.coefficients[axis]);
   return room.constant().value_or(0) > 0;
 }

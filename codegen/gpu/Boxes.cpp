@@ -8,7 +8,7 @@ namespace opsmith::codegen::gpu {
 
 #define GEN_PASS_DEF_PACK
 #define GEN_PASS_DEF_TILE
-#include "codegen/GpuPasses.h.inc"
+#include "codegen/gpu/Passes.h.inc"
 
 void splitBoxes(Form &form) {
   for (int axis = form.rank() - 1; axis >= 0; --axis) {

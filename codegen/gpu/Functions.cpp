@@ -17,7 +17,7 @@ using namespace mlir;
 namespace opsmith::codegen::gpu {
 
 #define GEN_PASS_DEF_MAKEFUNCTIONS
-#include "codegen/GpuPasses.h.inc"
+#include "codegen/gpu/Passes.h.inc"
 
 void registerTranslation(DialectRegistry &registry) {
   registerNVVMDialectTranslation(registry);

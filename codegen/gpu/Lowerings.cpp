@@ -13,7 +13,7 @@ namespace opsmith::codegen::gpu {
 #define GEN_PASS_DEF_LOWERSUMS
 #define GEN_PASS_DEF_LOWERMOVES
 #define GEN_PASS_DEF_LOWERINDEXED
-#include "codegen/GpuPasses.h.inc"
+#include "codegen/gpu/Passes.h.inc"
 
 using Lowering = void (*)(IndexBuilder &, const Form &);
 

@@ -9,7 +9,7 @@ using namespace mlir;
 namespace opsmith::codegen::gpu {
 
 #define GEN_PASS_DEF_NARROWINDICES
-#include "codegen/GpuPasses.h.inc"
+#include "codegen/gpu/Passes.h.inc"
 
 static void replaceCast(OpBuilder &builder, arith::IndexCastOp cast) {
   Value value = cast.getIn();

@@ -8,6 +8,6 @@ namespace opsmith::codegen::gpu {
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
-#include "codegen/GpuPasses.h.inc"
+#include "codegen/gpu/Passes.h.inc"
 
 } // namespace opsmith::codegen::gpu

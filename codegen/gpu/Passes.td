@@ -1,6 +1,4 @@
-include "mlir/Pass/PassBase.td"
-
-class KernelPass<string argument> : Pass<argument, "::mlir::func::FuncOp">;
+include "codegen/form/KernelPass.td"
 
 // Replaces one kind of form by the code of a thread.
 class LoweringPass<string argument> : KernelPass<argument> {

@@ -1,5 +1,5 @@
 // Decides where each tensor lives, and replaces the tensor ops by forms.
-#include "codegen/Passes.h"
+#include "codegen/graph/Passes.h"
 #include "codegen/graph/View.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -11,7 +11,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_LOWERTOFORMS
-#include "codegen/Passes.h.inc"
+#include "codegen/graph/Passes.h.inc"
 
 /// Elements wider than any lane are moved as two halves.
 static constexpr unsigned widestLane = 64;

@@ -1,12 +1,12 @@
 #include "codegen/passes/AlignPhases.h"
-#include "codegen/Passes.h"
+#include "codegen/passes/Passes.h"
 
 using namespace mlir;
 
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_ALIGNPHASES
-#include "codegen/Passes.h.inc"
+#include "codegen/passes/Passes.h.inc"
 
 /// The dim that is `axis` plus `coefficient` times one other axis, and that
 /// one.

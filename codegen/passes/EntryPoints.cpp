@@ -1,7 +1,7 @@
 // Gives a kernel the interface of runtime/abi/KernelImage.h.
 #include "codegen/passes/EntryPoints.h"
-#include "codegen/Passes.h"
 #include "codegen/form/Workspace.h"
+#include "codegen/passes/Passes.h"
 #include "runtime/abi/KernelImage.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -14,7 +14,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_MAKEENTRYPOINTS
-#include "codegen/Passes.h.inc"
+#include "codegen/passes/Passes.h.inc"
 
 static int64_t elementBytes(Value buffer) {
   return cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8;

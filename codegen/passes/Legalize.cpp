@@ -1,8 +1,8 @@
-#include "codegen/Passes.h"
 #include "codegen/form/Activations.h"
 #include "codegen/form/Form.h"
 #include "codegen/form/HalfFloats.h"
 #include "codegen/passes/Masks.h"
+#include "codegen/passes/Passes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -13,7 +13,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_LEGALIZE
-#include "codegen/Passes.h.inc"
+#include "codegen/passes/Passes.h.inc"
 
 namespace {
 

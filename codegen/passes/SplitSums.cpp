@@ -1,5 +1,5 @@
-#include "codegen/Passes.h"
 #include "codegen/form/Form.h"
+#include "codegen/passes/Passes.h"
 #include "dialect/Assert.h"
 
 using namespace mlir;
@@ -7,7 +7,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_SPLITSUMS
-#include "codegen/Passes.h.inc"
+#include "codegen/passes/Passes.h.inc"
 
 /// Makes parallel axes of the parts of summed axes that lanes or tasks share
 /// out. Returns their names.

@@ -1,4 +1,4 @@
-// The builders that the op table names. Paddle's names end in them.
+// The builder of each family of the op table. Paddle's names end in them.
 #pragma once
 
 namespace opsmith {

@@ -334,22 +334,4 @@ Signature KernelBuilder::finish() {
   return std::move(signature);
 }
 
-BuiltKernel buildKernel(const Spec &spec, MLIRContext &context) {
-  ImplicitLocOpBuilder builder(UnknownLoc::get(&context), &context);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(builder);
-  builder.setInsertionPointToStart(module->getBody());
-  SmallVector<Type> extents;
-  for (const InputSpec &input : spec.inputs)
-    extents.append(llvm::count(input.shape, openExtent),
-                   builder.getIndexType());
-  auto kernel = func::FuncOp::create(builder, "kernel",
-                                     builder.getFunctionType(extents, {}));
-  Signature signature = withContext(spec.op->name, [&] {
-    KernelBuilder body(spec, *kernel.addEntryBlock());
-    spec.op->build(body);
-    return body.finish();
-  });
-  return {std::move(module), std::move(signature)};
-}
-
 } // namespace opsmith

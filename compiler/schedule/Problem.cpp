@@ -24,7 +24,7 @@ Operand::Operand(const codegen::Access &access, const Sizes &extents)
         stride += ops::Index(dim.coefficients[axis]) *
                   (dim.stride.isConstant()
                        ? dim.stride.constant()
-                       : std::max<int64_t>(codegen::typicalValue(dim.stride),
+                       : std::max<int64_t>(ops::typicalValue(dim.stride),
                                            shortestOpenStride));
     strides[axis] = std::abs(stride.constant());
     if (strides[axis] != 0)
@@ -34,7 +34,7 @@ Operand::Operand(const codegen::Access &access, const Sizes &extents)
       fastest, [&](int lhs, int rhs) { return strides[lhs] < strides[rhs]; });
   for (const codegen::Dim &dim : access.dims) {
     Subscript &subscript = subscripts.emplace_back(
-        Subscript{{}, codegen::typicalValue(dim.size), dim.isChecked()});
+        Subscript{{}, ops::typicalValue(dim.size), dim.isChecked()});
     for (int axis : dim.axes())
       subscript.terms.emplace_back(axis, std::abs(dim.coefficients[axis]));
   }
@@ -71,7 +71,7 @@ static Sizes guessExtents(const codegen::Form &form) {
   return llvm::map_to_vector<16>(form.axes, [](const codegen::Axis &axis) {
     int64_t bound = axis.extent.upperBound();
     return std::max<int64_t>(
-        bound == INT64_MAX ? codegen::typicalValue(axis.extent) : bound, 1);
+        bound == INT64_MAX ? ops::typicalValue(axis.extent) : bound, 1);
   });
 }
 

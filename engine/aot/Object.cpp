@@ -279,9 +279,9 @@ std::string ObjectBuilder::finish() {
       value.setLinkage(GlobalValue::InternalLinkage);
   for (GlobalObject &object : module->global_objects())
     object.setComdat(nullptr);
-  return codegen::emitCode(*module, target.triple,
-                           isX86(target) ? "x86-64" : target.cpu, "",
-                           codegen::CodeFormat::Object);
+  return codegen::emitCode(
+      *module, {target.triple, isX86(target) ? "x86-64" : target.cpu},
+      codegen::CodeFormat::Object);
 }
 
 std::string makeObject(std::span<const Interface> kernels, const Target &target,

@@ -4,6 +4,7 @@
 // holds, read with today's front end, and by nothing that the compiler prints.
 #pragma once
 
+#include "compiler/Target.h"
 #include "spec/Spec.h"
 
 #include <filesystem>

@@ -58,9 +58,9 @@ int64_t callWithEmulatedPairs(const Spec &spec, const Call &call) {
                                           spec.options, context);
     int64_t replaced = emulateDotProducts(*module);
     const Target &host = findPortableHost();
-    KernelCode code = loadKernel(
-        {info, codegen::emitCode(*module, host.triple, host.cpu, host.features,
-                                 codegen::CodeFormat::Object)});
+    KernelCode code =
+        loadKernel({info, codegen::emitCode(*module, host.forLlvm(),
+                                            codegen::CodeFormat::Object)});
 
     Integers args(addressWords(info)), plan(planWords(info));
     auto pass = [&](const auto &operands, const Call::Tensors &tensors) {

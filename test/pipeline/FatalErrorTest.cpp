@@ -16,7 +16,7 @@ std::string compileForX86(const std::string &body) {
   llvm::SMDiagnostic error;
   std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(
       "define i32 @run() {\n" + body + "\nret i32 %x }", error, context);
-  return codegen::emitCode(*module, "x86_64-unknown-linux-gnu", "x86-64", "",
+  return codegen::emitCode(*module, {"x86_64-unknown-linux-gnu", "x86-64"},
                            codegen::CodeFormat::Assembly);
 }
 

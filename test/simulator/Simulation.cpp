@@ -34,9 +34,8 @@ KernelCode compileForSimulator(std::string text, const KernelInfo &info,
   codegen::bindToHost(*module);
   EXPECT_FALSE(llvm::verifyModule(*module, &llvm::errs()));
   const Target &host = findPortableHost();
-  return loadKernel(
-      {info, codegen::emitCode(*module, host.triple, host.cpu, host.features,
-                               codegen::CodeFormat::Object)});
+  return loadKernel({info, codegen::emitCode(*module, host.forLlvm(),
+                                             codegen::CodeFormat::Object)});
 }
 
 std::string Simulation::run(const std::string &body, int64_t threads,

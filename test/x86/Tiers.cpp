@@ -23,8 +23,7 @@ static FailureOr<std::string> emit(ModuleOp module, const Target &target,
     return failure();
   llvm::LLVMContext context;
   return codegen::emitCode(*codegen::translateToLlvm(module, context),
-                           target.triple, target.cpu, target.features,
-                           codegen::CodeFormat::Object);
+                           target.forLlvm(), codegen::CodeFormat::Object);
 }
 
 KernelCode compileLowIr(const std::string &text, const Target &target,

@@ -1,8 +1,10 @@
 // Runs any of the passes by name, on IR in a file.
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/emit/llvm/ToLlvm.h"
 #include "codegen/gpu/Functions.h"
 #include "codegen/gpu/Passes.h"
+#include "codegen/graph/Passes.h"
+#include "codegen/passes/Passes.h"
 #include "compiler/schedule/SchedulePass.h"
 #include "dialect/Ops.h"
 
@@ -13,7 +15,9 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 int main(int argc, char **argv) {
-  opsmith::codegen::registerOpsPasses();
+  opsmith::codegen::registerGraphPasses();
+  opsmith::codegen::registerSharedPasses();
+  opsmith::codegen::registerCpuPasses();
   opsmith::codegen::gpu::registerGpuPasses();
   mlir::registerPass(opsmith::schedule::createSchedulePass);
   mlir::DialectRegistry registry;

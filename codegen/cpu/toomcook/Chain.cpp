@@ -1,6 +1,6 @@
 // Builds the tasks of a Toom-Cook schedule, as a chain of forms.
-#include "codegen/Passes.h"
 #include "codegen/cpu/LocalCopy.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/cpu/toomcook/Guard.h"
 #include "codegen/cpu/toomcook/Windows.h"
 
@@ -11,7 +11,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_TOOMCOOK
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 /// The vectors of channels that go through the transforms together.
 static constexpr int64_t stripVectors = 4;

@@ -2,7 +2,7 @@
 // one verdict holds for the whole call. It allows Toom-Cook if one input is
 // even in every channel, and every channel of the other is spread over more
 // positions than the first has tiny elements.
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/cpu/toomcook/Guard.h"
 #include "codegen/cpu/toomcook/Windows.h"
 #include "dialect/Extents.h"
@@ -12,7 +12,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_GUARDFILTERGRADIENTS
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 using enum ops::Combiner;
 using Values = Statistics::Values;

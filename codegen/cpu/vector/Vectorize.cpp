@@ -1,4 +1,4 @@
-#include "codegen/Passes.h"
+#include "codegen/cpu/Passes.h"
 #include "codegen/cpu/SplitBorders.h"
 #include "codegen/cpu/vector/TileAccess.h"
 #include "codegen/form/Activations.h"
@@ -16,7 +16,7 @@ using namespace mlir;
 namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_VECTORIZE
-#include "codegen/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
 static void vectorizeMove(IndexBuilder &builder, const Form &form) {
   Type lane = form.computeType();

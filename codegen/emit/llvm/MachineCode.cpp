@@ -70,10 +70,10 @@ static void markSumsAsHot(Function &function, const TargetMachine &machine) {
       block.getTerminator()->setMetadata(LLVMContext::MD_prof, hot);
 }
 
-std::string emitCode(Module &module, StringRef triple, StringRef cpu,
-                     StringRef features, CodeFormat format) {
+std::string emitCode(Module &module, const LlvmTarget &target,
+                     CodeFormat format) {
   std::unique_ptr<TargetMachine> machine =
-      makeMachine(Triple(triple), cpu, features);
+      makeMachine(Triple(target.triple), target.cpu, target.features);
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   for (Function &function : module) {

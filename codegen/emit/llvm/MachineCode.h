@@ -1,7 +1,5 @@
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
-
 #include <cstdint>
 #include <string>
 
@@ -13,9 +11,12 @@ namespace opsmith::codegen {
 
 enum class CodeFormat : uint8_t { LlvmIr, Assembly, Object };
 
-/// Compiles a module for a machine that LLVM knows by these names.
-std::string emitCode(llvm::Module &module, llvm::StringRef triple,
-                     llvm::StringRef cpu, llvm::StringRef features,
+/// A machine, in LLVM's words.
+struct LlvmTarget {
+  std::string triple, cpu, features;
+};
+
+std::string emitCode(llvm::Module &module, const LlvmTarget &target,
                      CodeFormat format);
 
 } // namespace opsmith::codegen

@@ -14,21 +14,13 @@
 
 using namespace llvm;
 
-namespace opsmith {
+namespace opsmith::codegen {
 
-using codegen::CodeFormat;
-
-static std::string emitFor(Module &module, const Target &target,
-                           CodeFormat format) {
-  return codegen::emitCode(module, target.triple, target.cpu, target.features,
-                           format);
-}
-
-static std::string emitGpuFunctions(Module &module, const Target &target,
+static std::string emitGpuFunctions(Module &module, const GpuTarget &target,
                                     CodeFormat format) {
   if (Function *shapes = module.getFunction("shapes"))
     shapes->eraseFromParent();
-  return emitFor(module, target, format);
+  return emitCode(module, target.device, format);
 }
 
 static void addConstant(Module &module, StringRef name, Constant *value) {
@@ -51,7 +43,7 @@ static std::unique_ptr<Module> cloneShapes(const Module &module) {
 
 /// The threads and the shared bytes of each pack and step.
 static std::vector<int64_t> geometryOf(mlir::ModuleOp source,
-                                       const Target &target) {
+                                       const GpuTarget &target) {
   auto kernel = source->getAttrOfType<ops::KernelAttr>("ops.kernel");
   std::vector<int64_t> geometry;
   for (const std::string &name : gpuFunctionNames(
@@ -67,12 +59,13 @@ static std::vector<int64_t> geometryOf(mlir::ModuleOp source,
     if (geometry.back() > target.sharedBytes)
       throw Refusal(formatv("the schedule needs {0} bytes of shared memory, "
                             "but a block of {1} has {2}",
-                            geometry.back(), target.cpu, target.sharedBytes));
+                            geometry.back(), target.device.cpu,
+                            target.sharedBytes));
   }
   return geometry;
 }
 
-static std::string emitHostObject(Module &module, const Target &target,
+static std::string emitHostObject(Module &module, const GpuTarget &target,
                                   ArrayRef<int64_t> geometry) {
   LLVMContext &context = module.getContext();
   std::unique_ptr<Module> host = cloneShapes(module);
@@ -81,31 +74,31 @@ static std::string emitHostObject(Module &module, const Target &target,
   if (!target.isSimulated) {
     std::string ptx = emitGpuFunctions(module, target, CodeFormat::Assembly);
     addConstant(*host, "ptx", ConstantDataArray::getString(context, ptx));
-    return emitFor(*host, findPortableHost(), CodeFormat::Object);
+    return emitCode(*host, target.host, CodeFormat::Object);
   }
   // The simulator gets the module as the PTX back end would.
   emitGpuFunctions(module, target, CodeFormat::LlvmIr);
-  codegen::bindToHost(module);
+  bindToHost(module);
   host->setTargetTriple(module.getTargetTriple());
   host->setDataLayout(module.getDataLayout());
   Linker::linkModules(module, std::move(host));
-  return emitFor(module, findPortableHost(), CodeFormat::Object);
+  return emitCode(module, target.host, CodeFormat::Object);
 }
 
 std::string emitGpuCode(mlir::ModuleOp source, Module &module,
-                        const Target &target, CodeFormat format) {
+                        const GpuTarget &target, CodeFormat format) {
   return format == CodeFormat::Object
              ? emitHostObject(module, target, geometryOf(source, target))
              : emitGpuFunctions(module, target, format);
 }
 
-std::string assemblePtx(const std::string &ptx, const Target &target) {
+std::string assemblePtx(const std::string &ptx, const GpuTarget &target) {
   std::optional<std::string> cubin =
-      runTool("ptxas", {"--gpu-name", target.cpu}, "ptx", ptx);
+      runTool("ptxas", {"--gpu-name", target.device.cpu}, "ptx", ptx);
   if (!cubin)
     throw Refusal("the stage \"cubin\" needs the CUDA toolkit's ptxas on the "
                   "PATH; the stage \"ptx\" needs nothing");
   return *cubin;
 }
 
-} // namespace opsmith
+} // namespace opsmith::codegen

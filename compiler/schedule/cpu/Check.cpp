@@ -15,10 +15,6 @@ using codegen::Index;
 
 static constexpr int64_t mostVectors = 1024, mostCopyElements = 1 << 26;
 
-std::string aboutAxis(const Axis &axis, const Twine &fault) {
-  return ("axis \"" + axis.name.getValue() + "\" " + fault).str();
-}
-
 static std::optional<std::string> findTileFault(const Form &form) {
   Index lanes = 1, rows = 1;
   for (const Axis &axis : form.axes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/form/Form.h"
+#include "compiler/schedule/Limits.h"
 
 namespace opsmith::schedule {
 
@@ -8,8 +8,5 @@ namespace opsmith::schedule {
 /// every schedule that breaks none.
 std::optional<std::string> findFault(codegen::Form form,
                                      ops::TargetAttr target);
-
-/// A fault, worded as one of an axis.
-std::string aboutAxis(const codegen::Axis &axis, const llvm::Twine &fault);
 
 } // namespace opsmith::schedule

@@ -196,7 +196,7 @@ static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
       form.indexed.getScatters() ? form.outs.front() : form.ins.front();
   double planeBytes = double(problem.laneBytes);
   for (const codegen::Dim &dim : ArrayRef(wide.dims).drop_front(2))
-    planeBytes *= double(std::max<int64_t>(codegen::typicalValue(dim.size), 1));
+    planeBytes *= double(std::max<int64_t>(ops::typicalValue(dim.size), 1));
   int64_t planes =
       std::min(problem.extents[1], int64_t(taskBytes / planeBytes) + 1);
   double bytes = problem.bytes +

@@ -1,16 +1,11 @@
 // The cost model's answers. Each function writes a schedule into a form.
 #pragma once
 
+#include "compiler/schedule/Limits.h"
 #include "compiler/schedule/Problem.h"
 #include "compiler/schedule/cpu/Work.h"
 
 namespace opsmith::schedule {
-
-struct Limits {
-  ops::TargetAttr target;
-  double workspaceBytes = INFINITY;
-  bool allowsToomCook = true, allowsTf32 = false;
-};
 
 struct Candidate {
   codegen::Form form;

@@ -77,7 +77,7 @@ void Search::skew(int phase) {
       if (axis.name == form.axes[position].name)
         problem.extents[position] =
             std::min(problem.extents[position],
-                     std::max<int64_t>(codegen::typicalValue(axis.extent), 1));
+                     std::max<int64_t>(ops::typicalValue(axis.extent), 1));
 }
 
 /// The share of a transposed convolution's phases that lack the last tap.

@@ -1,7 +1,8 @@
 // What the schedules of all kinds of form share.
 #pragma once
 
-#include "compiler/schedule/cpu/Search.h"
+#include "compiler/schedule/Limits.h"
+#include "compiler/schedule/Problem.h"
 
 namespace opsmith::schedule::gpu {
 

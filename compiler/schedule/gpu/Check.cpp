@@ -1,5 +1,4 @@
 // The rules that a schedule for a GPU must keep.
-#include "compiler/schedule/cpu/Check.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/TensorCore.h"
 #include "codegen/passes/AlignPhases.h"

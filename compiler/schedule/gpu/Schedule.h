@@ -2,7 +2,8 @@
 // what each field of a schedule means there.
 #pragma once
 
-#include "compiler/schedule/cpu/Search.h"
+#include "compiler/schedule/Limits.h"
+#include "compiler/schedule/Problem.h"
 
 namespace opsmith::schedule::gpu {
 

@@ -8,6 +8,6 @@ namespace opsmith::codegen {
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
-#include "codegen/Passes.h.inc"
+#include "codegen/passes/Passes.h.inc"
 
 } // namespace opsmith::codegen

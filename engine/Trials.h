@@ -1,4 +1,4 @@
-// What the C functions that check, time and tune kernels share.
+// What checking, timing and tuning a kernel share.
 #pragma once
 
 #include "engine/BoundKernel.h"

@@ -1,18 +1,4 @@
-include "mlir/Pass/PassBase.td"
-
-class KernelPass<string argument> : Pass<argument, "::mlir::func::FuncOp">;
-
-def LowerToForms : KernelPass<"ops-lower-to-forms"> {
-  let summary = "Turns tensor ops into `ops.reduce` and `ops.move` on buffers";
-  let description = [{
-    `permute`, `slice` and `concat` become views of what is read or written.
-    `bias` becomes the start of the sum before it, and `activate` its epilogue.
-    A transposed convolution of stride 2 becomes a sum over phases `r` and taps
-    `j`, so no zero is inserted:
-
-        out[2 * q + r - pad] += in[q - j] * filter[r + 2 * j]
-  }];
-}
+include "codegen/form/KernelPass.td"
 
 def GuardFilterGradients : KernelPass<"ops-guard-filter-gradients"> {
   let summary = "Gives a filter gradient that uses Toom-Cook a direct twin";
@@ -23,25 +9,6 @@ def GuardFilterGradients : KernelPass<"ops-guard-filter-gradients"> {
         tasks { %safe = ...; %unsafe = 1 - %safe }
         ops.reduce fma gate %safe   ... schedule<toom_cook = ...>
         ops.reduce fma gate %unsafe ...
-  }];
-}
-
-def AlignPhases : KernelPass<"ops-align-phases"> {
-  let summary = "Moves the phases that the schedule names onto the output's grid";
-  let description = [{
-    Phases that share a window need one position more than the output has. With
-    one tap more, which checks skip, they need none:
-
-        out[2 * q + r - 1] += in[q - j]     * filter[r + 2 * j]      q < 9, j < 2
-        out[2 * q + r]     += in[q - j + 1] * filter[r + 2 * j - 1]  q < 8, j < 3
-  }];
-}
-
-def SplitSums : KernelPass<"ops-split-sums"> {
-  let summary = "Cuts a sum that is spread over tasks or lanes into two forms";
-  let description = [{
-    The first writes partial sums to a temporary, and the second adds them in a
-    fixed order. So results never depend on the number of threads.
   }];
 }
 
@@ -160,21 +127,6 @@ def CarryAddresses : KernelPass<"ops-carry-addresses"> {
   let description = [{
         for k { load [64 * k + start] }
         ->  for k iter_args(at = start) { load [at]; yield at + 64 }
-  }];
-}
-
-def Legalize : KernelPass<"ops-legalize"> {
-  let summary = "Rewrites what the target lacks in terms of what it has";
-  let description = [{
-    Activations, fused multiply-add, 16-bit floats, masks and streamed stores.
-    LLVM would otherwise scalarise them or call a library.
-  }];
-}
-
-def MakeEntryPoints : Pass<"ops-make-entry-points", "::mlir::ModuleOp"> {
-  let summary = "Replaces the kernel by the functions `shapes`, `pack` and `run`";
-  let description = [{
-    What a caller must know to use them becomes the attribute `ops.kernel`.
   }];
 }
 
