@@ -4,6 +4,7 @@ add_library(opsmith_codegen STATIC
   cpu/Indexed.cpp
   cpu/InterleaveSteps.cpp
   cpu/LocalCopy.cpp
+  cpu/Plane.cpp
   cpu/Prefetch.cpp
   cpu/SplitBorders.cpp
   cpu/SplitStreams.cpp
@@ -48,6 +49,7 @@ add_library(opsmith_codegen STATIC
   form/Activations.cpp
   form/Form.cpp
   form/FormIr.cpp
+  form/FormSchedule.cpp
   form/HalfFloats.cpp
   form/Simplify.cpp
   form/SumLoops.cpp

@@ -26,14 +26,14 @@ listAxes(raw_ostream &text, StringRef label, const Form &form,
          << "\n";
 }
 
-static void explain(raw_ostream &text, const Form &form, bool isGpu) {
+static void explain(raw_ostream &text, const Form &form) {
   auto when = [](bool holds, int64_t size) {
     return holds ? std::optional(size) : std::nullopt;
   };
-  text << (!form.combiner                           ? "move"
-           : form.usesToomCook()                    ? "Toom-Cook sum"
-           : isGpu && codegen::gpu::isProduct(form) ? "tensor-core sum"
-                                                    : "direct sum")
+  text << (!form.combiner                        ? "move"
+           : form.usesToomCook()                 ? "Toom-Cook sum"
+           : codegen::gpu::usesTensorCores(form) ? "tensor-core sum"
+                                                 : "direct sum")
        << " in vectors of " << form.width << "\n";
   listAxes(text, "parallel", form, [&](const Axis &axis) {
     return when(!axis.summed, axis.extent.constantOr(-1));
@@ -63,7 +63,7 @@ std::string explainForms(func::FuncOp kernel) {
   codegen::rewriteForms(kernel, [&](ops::IndexBuilder &builder, Form &form) {
     schedules.push_back(form.scheduleAttr(builder.getContext()));
     text << "step " << schedules.size() << ": ";
-    explain(text, form, codegen::targetOf(kernel).getGpu());
+    explain(text, form);
     return false;
   });
   text << "schedule: " << ArrayAttr::get(kernel.getContext(), schedules)

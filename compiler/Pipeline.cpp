@@ -31,14 +31,14 @@ using namespace mlir;
 namespace opsmith {
 
 namespace {
-struct Step {
+struct PipelineEntry {
   std::unique_ptr<Pass> (*create)();
   /// The stage that it completes, if any.
   std::string_view stage;
 };
 } // namespace
 
-static const Step cpuSteps[] = {
+static const PipelineEntry cpuPipeline[] = {
     {codegen::createLowerToForms, "forms"},
     {schedule::createSchedulePass, "schedule"},
 
@@ -73,7 +73,7 @@ static const Step cpuSteps[] = {
     {codegen::createVerifyLowIr, "vector"},
 };
 
-static const Step gpuSteps[] = {
+static const PipelineEntry gpuPipeline[] = {
     {codegen::createLowerToForms, "forms"},
     {schedule::createSchedulePass, "schedule"},
 
@@ -113,7 +113,7 @@ public:
   Compilation(ModuleOp module, const Target &target,
               const CompileOptions &options);
 
-  /// Returns false, having run every step, if none completes `stage`.
+  /// Returns false, having run every pass, if none completes `stage`.
   bool runThrough(std::string_view stage);
   void convertToLlvm();
   std::unique_ptr<llvm::Module> translate(llvm::LLVMContext &context);
@@ -122,6 +122,7 @@ public:
 
 private:
   void check(LogicalResult result, bool blamesSchedule = false) const;
+  ArrayAttr parseSchedules() const;
   void checkWorkspace();
   void verifyAfter(StringRef pass) const;
 
@@ -143,29 +144,29 @@ Compilation::Compilation(ModuleOp module, const Target &target,
       }) {
   Builder builder(module.getContext());
   Operation *kernel = module.lookupSymbol("kernel");
-  kernel->setAttr("ops.target",
+  kernel->setAttr(ops::targetName,
                   builder.getAttr<ops::TargetAttr>(
                       target.vectorBytes, target.registers, target.l1Bytes,
                       target.l2Bytes, target.l3Bytes, target.cores,
                       target.hasFma, target.hasMasks, target.hasHalfConversion,
-                      target.hasBf16Dot, target.isGpu));
-  if (options.math == Math::Direct)
-    kernel->setAttr("ops.direct", builder.getUnitAttr());
-  if (options.isUnaligned)
-    kernel->setAttr("ops.unaligned", builder.getUnitAttr());
-  if (options.math == Math::Tf32)
-    kernel->setAttr("ops.tf32", builder.getUnitAttr());
-  if (options.workspaceBytes)
-    kernel->setAttr("ops.workspace",
-                    builder.getI64IntegerAttr(*options.workspaceBytes));
+                      target.hasBf16Dot, target.isGpu, "", 1));
+  kernel->setAttr(ops::optionsName,
+                  builder.getAttr<ops::OptionsAttr>(
+                      *ops::symbolizeMath(mathNames[size_t(options.math)]),
+                      options.isUnaligned, options.workspaceBytes.value_or(-1),
+                      parseSchedules()));
+}
+
+/// Returns null if the options have none.
+ArrayAttr Compilation::parseSchedules() const {
   if (options.schedule.empty())
-    return;
-  Attribute schedules = parseAttribute(prepareScheduleText(options.schedule),
-                                       builder.getContext());
-  check(success(bool(schedules)), true);
-  kernel->setAttr("ops.schedules", isa<ArrayAttr>(schedules)
-                                       ? schedules
-                                       : builder.getArrayAttr(schedules));
+    return {};
+  MLIRContext *context = module->getContext();
+  Attribute parsed =
+      parseAttribute(prepareScheduleText(options.schedule), context);
+  check(success(bool(parsed)), /*blamesSchedule=*/true);
+  auto list = dyn_cast<ArrayAttr>(parsed);
+  return list ? list : ArrayAttr::get(context, parsed);
 }
 
 void Compilation::check(LogicalResult result, bool blamesSchedule) const {
@@ -198,21 +199,21 @@ void Compilation::verifyAfter(StringRef pass) const {
 
 bool Compilation::runThrough(std::string_view stage) {
   verifyAfter("the front end");
-  for (const Step &step :
-       target.isGpu ? ArrayRef(gpuSteps) : ArrayRef(cpuSteps)) {
+  for (const PipelineEntry &entry :
+       target.isGpu ? ArrayRef(gpuPipeline) : ArrayRef(cpuPipeline)) {
     PassManager manager(module.getContext(), ModuleOp::getOperationName(),
                         PassManager::Nesting::Implicit);
-    std::unique_ptr<Pass> pass = step.create();
+    std::unique_ptr<Pass> pass = entry.create();
     StringRef name = pass->getArgument();
     manager.addPass(std::move(pass));
     manager.enableVerifier(false);
-    check(manager.run(module), step.stage == "schedule");
+    check(manager.run(module), entry.stage == "schedule");
     verifyAfter(name);
     if (options.afterPass)
       options.afterPass(name, print(module));
-    if (step.stage == "tiled")
+    if (entry.stage == "tiled")
       checkWorkspace();
-    if (step.stage == stage)
+    if (entry.stage == stage)
       return true;
   }
   return false;
@@ -264,7 +265,7 @@ std::string Compilation::emitQuickly() {
 }
 
 static KernelInfo infoOf(ModuleOp module) {
-  auto kernel = module->getAttrOfType<ops::KernelAttr>("ops.kernel");
+  auto kernel = module->getAttrOfType<ops::KernelAttr>(ops::kernelName);
   KernelInfo info{kernel.getBuffers(), kernel.getResults(),
                   kernel.getTemporaries(), kernel.getScratchBytes()};
   for (auto pack : kernel.getPacks().getAsRange<ops::PackAttr>())

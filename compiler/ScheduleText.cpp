@@ -35,9 +35,13 @@ std::string prepareScheduleText(StringRef text) {
   // A form prints its schedule without the dialect's name, which parsing needs.
   llvm::SmallVector<StringRef> parts;
   text.split(parts, "schedule<");
-  for (StringRef &part : parts)
+  std::string prepared;
+  for (StringRef part : llvm::drop_end(parts)) {
+    StringRef kind = part.consume_back("gpu_") ? "gpu_" : "";
     part.consume_back("#ops.");
-  return llvm::join(parts, "#ops.schedule<");
+    prepared += (part + "#ops." + kind + "schedule<").str();
+  }
+  return prepared + parts.back().str();
 }
 
 } // namespace opsmith

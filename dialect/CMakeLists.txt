@@ -1,5 +1,5 @@
 add_library(opsmith_dialect STATIC
-  Dialect.cpp Extents.cpp FormOps.cpp Index.cpp TensorOps.cpp)
+  Dialect.cpp Extents.cpp FormOps.cpp Index.cpp Schedules.cpp TensorOps.cpp)
 target_link_libraries(opsmith_dialect PUBLIC opsmith_mlir)
 
 opsmith_tablegen(opsmith_dialect Ops.td Dialect.h.inc -gen-dialect-decls -dialect=ops)

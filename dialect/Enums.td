@@ -29,6 +29,16 @@ def Ops_Pooling : Ops_Enum<"Pooling", "what a window is reduced to", [
   I32EnumAttrCase<"Average", 1, "average">,
   I32EnumAttrCase<"AverageInside", 2, "average_inside">]>;
 
+def Ops_Math : Ops_Enum<"Math", "which methods a sum may use", [
+  I32EnumAttrCase<"Default", 0, "default">,
+  I32EnumAttrCase<"Direct", 1, "direct">,
+  I32EnumAttrCase<"Tf32", 2, "tf32">]>;
+
+def Ops_Matching : Ops_Enum<"Matching", "how an indexed move finds its elements", [
+  I32EnumAttrCase<"Unchosen", 0, "unchosen">,
+  I32EnumAttrCase<"Compare", 1, "compare">,
+  I32EnumAttrCase<"Copy", 2, "copy">]>;
+
 def Ops_Combiner : Ops_Enum<"Combiner", "how terms are combined", [
   I32EnumAttrCase<"Fma", 0, "fma">,
   I32EnumAttrCase<"Add", 1, "add">,

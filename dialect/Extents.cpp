@@ -10,8 +10,6 @@ using namespace mlir;
 
 namespace opsmith::ops {
 
-using Index;
-
 /// Redoes the sums and products that define `root` in the type `Number`.
 /// `ofConstant` and `ofUnknown` convert the values that they start from.
 template <typename Number>

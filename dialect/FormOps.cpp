@@ -1,49 +1,9 @@
-// Verifiers of the two forms, their schedule and their surroundings.
+// Verifiers of the two forms and their surroundings.
 #include "dialect/Ops.h"
-
-#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 
 namespace opsmith::ops {
-
-LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                   int64_t width, ArrayAttr order,
-                                   DictionaryAttr task, DictionaryAttr block,
-                                   DictionaryAttr registers, ArrayAttr lanes,
-                                   ArrayAttr aligned, DictionaryAttr toomCook,
-                                   ArrayAttr staged, bool /*packed*/,
-                                   bool /*pairs*/, bool /*splitBorders*/,
-                                   bool /*stream*/, bool /*prefetch*/,
-                                   int64_t nanoseconds) {
-  if (width < 1 || width > 64 || !llvm::isPowerOf2_64(width))
-    return emitError() << "width is " << width
-                       << ", but must be a power of two up to 64";
-  if (nanoseconds < 0)
-    return emitError() << "nanoseconds must not be negative";
-  for (DictionaryAttr sizes : {task, block, registers, toomCook})
-    for (NamedAttribute size :
-         sizes ? sizes.getValue() : ArrayRef<NamedAttribute>()) {
-      auto number = dyn_cast<IntegerAttr>(size.getValue());
-      if (!number || !number.getType().isSignlessInteger(64) ||
-          number.getInt() < 1 || number.getInt() > INT32_MAX)
-        return emitError() << "axis " << size.getName() << " has the size "
-                           << size.getValue()
-                           << ", but needs an integer from 1 to 2^31 - 1";
-    }
-  for (ArrayAttr names : {order, lanes, aligned, staged}) {
-    llvm::StringSet<> seen;
-    for (Attribute name : names ? names.getValue() : ArrayRef<Attribute>())
-      if (!isa<StringAttr>(name) || !seen.insert(cast<StringAttr>(name)).second)
-        return emitError() << names << " must hold distinct names";
-  }
-  for (Attribute name : staged ? staged.getValue() : ArrayRef<Attribute>())
-    if (!llvm::is_contained({"lhs", "rhs", "out"},
-                            cast<StringAttr>(name).getValue()))
-      return emitError() << "staged names " << name
-                         << ", but the operands are lhs, rhs and out";
-  return success();
-}
 
 static bool isLinear(AffineExpr expr) {
   if (auto binary = dyn_cast<AffineBinaryOpExpr>(expr)) {
@@ -73,14 +33,13 @@ LogicalResult AccessOp::verify() {
 }
 
 static LogicalResult verifyAxisNames(Operation *op, ArrayAttr axes,
-                                     ScheduleAttr schedule) {
+                                     ArrayRef<ArrayAttr> lists,
+                                     ArrayRef<DictionaryAttr> tables) {
   SmallVector<Attribute> names;
-  for (ArrayAttr list :
-       {schedule.getOrder(), schedule.getLanes(), schedule.getAligned()})
+  for (ArrayAttr list : lists)
     if (list)
       llvm::append_range(names, list);
-  for (DictionaryAttr sizes : {schedule.getTask(), schedule.getBlock(),
-                               schedule.getRegisters(), schedule.getToomCook()})
+  for (DictionaryAttr sizes : tables)
     if (sizes)
       for (NamedAttribute size : sizes)
         names.push_back(size.getName());
@@ -88,6 +47,22 @@ static LogicalResult verifyAxisNames(Operation *op, ArrayAttr axes,
     if (!llvm::is_contained(axes, name))
       return op->emitOpError()
              << "has the axes " << axes << ", but its schedule names " << name;
+  return success();
+}
+
+template <typename Op>
+static LogicalResult verifySchedule(Op op) {
+  ScheduleAttr cpu = op.getScheduleAttr();
+  GpuScheduleAttr gpu = op.getGpuScheduleAttr();
+  if (cpu && gpu)
+    return op.emitOpError("has two schedules");
+  if (cpu)
+    return verifyAxisNames(
+        op, op.getAxes(), {cpu.getOrder(), cpu.getLanes(), cpu.getAligned()},
+        {cpu.getTask(), cpu.getBlock(), cpu.getRegisters(), cpu.getToomCook()});
+  if (gpu)
+    return verifyAxisNames(op, op.getAxes(), {gpu.getOrder(), gpu.getAligned()},
+                           {gpu.getTask(), gpu.getBlock(), gpu.getRegisters()});
   return success();
 }
 
@@ -119,8 +94,7 @@ static LogicalResult verifyForm(Op op) {
         (!access || access.getMap().getNumDims() != rank))
       return op.emitOpError() << "needs accesses of " << rank << " axes";
   }
-  if (op.getScheduleAttr() &&
-      failed(verifyAxisNames(op, op.getAxes(), op.getScheduleAttr())))
+  if (failed(verifySchedule(op)))
     return failure();
   return op.getEpilogue().empty()
              ? success()
@@ -173,6 +147,8 @@ LogicalResult TasksOp::verify() {
   if (getBody()->getNumArguments() != 1 ||
       !getBody()->getArgument(0).getType().isIndex())
     return emitOpError("needs a body that takes the task's number");
+  if (getFills() && !getFills().getDefiningOp<PackedOp>())
+    return emitOpError("fills a buffer that is no pack");
   return success();
 }
 

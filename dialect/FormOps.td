@@ -44,13 +44,15 @@ class Ops_FormOp<string mnemonic, dag own, string head, string tail = "">
     : Ops_Op<mnemonic, [AttrSizedOperandSegments]> {
   let arguments = !con((ins StrArrayAttr:$axes, Variadic<Index>:$extents,
     DenseI64ArrayAttr:$static_extents, Variadic<Ops_AccessType>:$ins,
-    Variadic<Ops_AccessType>:$outs, OptionalAttr<Ops_ScheduleAttr>:$schedule),
+    Variadic<Ops_AccessType>:$outs, OptionalAttr<Ops_ScheduleAttr>:$schedule,
+    OptionalAttr<Ops_GpuScheduleAttr>:$gpu_schedule),
     own);
   let regions = (region MaxSizedRegion<1>:$epilogue);
   let assemblyFormat = head # [{
     $axes `=` custom<DynamicIndexList>($extents, $static_extents)
     `ins` `(` $ins `)` `outs` `(` $outs `)`
-    (`schedule` `` $schedule^)? (`epilogue` $epilogue^)?
+    (`schedule` `` $schedule^)? (`gpu_schedule` `` $gpu_schedule^)?
+    (`epilogue` $epilogue^)?
   }] # tail # " attr-dict";
   let hasVerifier = 1;
 }
@@ -58,8 +60,10 @@ class Ops_FormOp<string mnemonic, dag own, string head, string tail = "">
 def Ops_ReduceOp : Ops_FormOp<"reduce",
     (ins Ops_Combiner:$combiner, StrArrayAttr:$summed,
          Optional<Ops_AccessType>:$init, Optional<Ops_Buffer>:$tally,
-         Variadic<Ops_AccessType>:$ahead, Optional<Ops_Buffer>:$gate),
-    [{$combiner (`onto` $init^)? (`tally` $tally^ `:` type($tally))?
+         Variadic<Ops_AccessType>:$ahead, Optional<Ops_Buffer>:$gate,
+         UnitAttr:$finds_filter),
+    [{$combiner (`finds_filter` $finds_filter^)? (`onto` $init^)?
+      (`tally` $tally^ `:` type($tally))?
       (`ahead` `(` $ahead^ `)`)? (`gate` $gate^ `:` type($gate))?
       `over` $summed `of`}], "(`term` $term^)?"> {
   let summary = "Combines the terms along the `summed` axes";
@@ -76,6 +80,9 @@ def Ops_ReduceOp : Ops_FormOp<"reduce",
     ops.reduce fma over ["k"] of ["m", "n", "k"] = [8, 64, 32]
         ins(%a, %b) outs(%c)
     ```
+
+    `finds_filter` marks the gradient of a convolution's filter: the taps of the
+    first input's windows are in the output, and their positions are summed.
 
     An `add` or `max` may have a `term` region. It takes an element of each of
     any number of inputs, and yields a separate term for each output.

@@ -58,9 +58,16 @@ def Ops_FailOp : Ops_Op<"fail"> {
 def Ops_TasksOp : Ops_Op<"tasks", [SingleBlock, NoTerminator,
     RecursiveMemoryEffects, DeclareOpInterfaceMethods<LoopLikeOpInterface>]> {
   let summary = "One step: `count` tasks that may run in any order, or at once";
-  let arguments = (ins Index:$count, I64Attr:$nanoseconds);
+  let description = [{
+    A step that `fills` a pack runs when that is made, and not with the others.
+  }];
+  let arguments = (ins Index:$count, I64Attr:$nanoseconds,
+                       Optional<Ops_Buffer>:$fills);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$count `nanoseconds` $nanoseconds $region attr-dict";
+  let assemblyFormat = [{
+    $count `nanoseconds` $nanoseconds (`fills` $fills^ `:` type($fills))?
+    $region attr-dict
+  }];
   let hasVerifier = 1;
 }
 

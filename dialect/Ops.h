@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dialect/Index.h"
+#include "dialect/Strips.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -13,6 +14,12 @@
 #include "dialect/Enums.h.inc"
 
 namespace opsmith::ops {
+
+/// The names under which a kernel's function has its TargetAttr and its
+/// OptionsAttr, and its module the KernelAttr.
+inline constexpr llvm::StringLiteral targetName = "ops.target",
+                                     optionsName = "ops.options",
+                                     kernelName = "ops.kernel";
 
 /// How the taps of a convolution step over each spatial axis. Only the leading
 /// pads are needed: the trailing ones follow from the extents.

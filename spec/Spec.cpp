@@ -59,8 +59,9 @@ void Spec::setSchedule(std::string_view text) {
     return;
   }
   std::vector<std::string> schedules;
-  for (llvm::StringRef part : llvm::drop_begin(llvm::split(text, " schedule<")))
-    schedules.push_back("schedule<" + part.split('>').first.str() + '>');
+  for (llvm::StringRef start : {" schedule<", " gpu_schedule<"})
+    for (llvm::StringRef part : llvm::drop_begin(llvm::split(text, start)))
+      schedules.push_back((start.ltrim() + part.split('>').first + ">").str());
   options.schedule = '[' + llvm::join(schedules, ", ") + ']';
 }
 

@@ -4,6 +4,7 @@
 #include "spec/Spec.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
 
 namespace opsmith {
 

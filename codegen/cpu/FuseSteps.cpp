@@ -30,7 +30,7 @@ static void fuseSteps(func::FuncOp function, ops::InstanceOp instance) {
           builder, temporary.getType(), elements.constant() + spareElements)));
       temporary.erase();
     } else if (auto step = dyn_cast<ops::TasksOp>(op);
-               step && !fillsPack(step)) {
+               step && !step.getFills()) {
       Index count = builder.index(step.getCount());
       nanoseconds += count * int64_t(step.getNanoseconds());
       inlineTasks(builder, step, 0, count);

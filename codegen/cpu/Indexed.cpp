@@ -1,5 +1,14 @@
+// Unpooling scatters, and its gradient gathers. An index that a pooling made
+// lies in its own window, so vectors can compare instead of copying singly:
+//
+//     values             a  a  b  b
+//     indices            1  1  2  2
+//     positions          0  1  2  3
+//     scattered          0  a  b  0
+//
+// If fewer indices match than there are, the plane is done again by copying.
 #include "codegen/cpu/Passes.h"
-#include "codegen/form/Form.h"
+#include "codegen/cpu/Plane.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -12,159 +21,129 @@ namespace opsmith::codegen {
 #define GEN_PASS_DEF_EXPANDINDEXED
 #include "codegen/cpu/Passes.h.inc"
 
-static constexpr int64_t mostRowVectors = 4;
-
-namespace {
-
-/// The move of one (batch, channel) plane, whose axes are the spatial ones.
-class Plane {
-public:
-  Plane(IndexBuilder &builder, const Form &move);
-  void build();
-
-private:
-  const Access &wide() const { return scatters ? move.outs[0] : move.ins[0]; }
-  const Access &narrow() const { return scatters ? move.ins[0] : move.outs[0]; }
-  Value isBelow(Index value, Index limit);
-  SmallVector<int64_t> laneSizes() const;
-  bool paysToCompare() const;
-  Value compareWithWindows();
-  void clear();
-  void copyOneByOne();
-
-  IndexBuilder &builder;
-  Form move;
-  bool scatters;
-  /// The step in the flat index along each axis, and the count of positions.
-  Indices flatStrides;
-  Index positions = 1;
-  /// How many windows the comparisons visit along each axis.
-  Indices windows;
-};
-
-} // namespace
-
-Plane::Plane(IndexBuilder &builder, const Form &planeMove)
-    : builder(builder), move(planeMove), scatters(move.indexed.getScatters()),
-      flatStrides(move.rank()), windows(move.rank()) {
-  for (Access *access : move.accesses()) {
-    for (const Dim &dim : ArrayRef(access->dims).take_front(2))
-      access->base += dim.offset * dim.stride;
-    access->dims.erase(access->dims.begin(), access->dims.begin() + 2);
-  }
-  for (int axis = move.rank() - 1; axis >= 0; --axis) {
-    flatStrides[axis] = positions;
-    positions *= wide().dims[axis].size;
-    windows[axis] =
-        scatters
-            ? ceilDiv(wide().dims[axis].size + move.indexed.getPads()[axis],
-                      move.indexed.getStrides()[axis])
-            : move.axes[axis].extent;
-  }
-}
+/// The inputs of a `reduce pick`.
+enum PickInput : uint8_t { PickedValues, GivenIndices, OwnPositions };
 
 /// Takes `value` as unsigned, so a negative one is never below.
-Value Plane::isBelow(Index value, Index limit) {
+static Value isBelow(IndexBuilder &builder, Index value, Index limit) {
   Value left = builder.value(value);
   return arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, left,
                                builder.value(limit));
 }
 
-/// How much of each spatial axis goes in the lanes. Short rows go whole, so
-/// that their masks are constant, and several to a vector.
-SmallVector<int64_t> Plane::laneSizes() const {
-  SmallVector<int64_t> sizes(move.rank(), 1);
-  int64_t room = move.width;
-  for (int axis = move.rank() - 1; axis >= 0 && room > 1; --axis) {
-    int64_t extent = std::max<int64_t>(windows[axis].constantOr(INT64_MAX), 1);
-    bool isRow = axis + 1 == move.rank();
-    if (!isRow && (!flatStrides[axis].isConstant() ||
-                   windows[axis + 1] != move.axes[axis + 1].extent))
-      break;
-    sizes[axis] =
-        extent <= (isRow ? mostRowVectors * room : room) ? extent : room;
-    room /= sizes[axis];
-  }
-  return sizes;
+/// Adds an axis that lies whole in the register tile, and returns it.
+static int addUnrolledAxis(Form &pick, int spatial, StringRef prefix,
+                           int64_t extent, bool summed) {
+  StringAttr name = pick.axes[spatial].name;
+  pick.insertAxis(
+      pick.rank(),
+      {.name = StringAttr::get(name.getContext(), prefix + name.getValue()),
+       .extent = extent,
+       .summed = summed,
+       .registers = extent});
+  return pick.rank() - 1;
 }
 
-/// Returns whether an index was left over.
-Value Plane::compareWithWindows() {
-  Form pick = move;
+/// Makes an access of the unpooled plane reach `place` in the current window.
+static void placeInWindow(Access &access, ops::IndexedAttr pooling, int axis,
+                          int place) {
+  Dim &dim = access.dims[axis];
+  dim.coefficients[axis] = pooling.getStrides()[axis];
+  dim.coefficients[place] = 1;
+  dim.offset = -pooling.getPads()[axis];
+  dim.checksLow = dim.checksHigh = true;
+}
+
+/// A gather is a convolution that picks instead of adding: each result looks at
+/// every tap of its window.
+static void gatherAlong(Form &pick, ops::IndexedAttr pooling, int axis) {
+  int tap = addUnrolledAxis(pick, axis, "k", pooling.getWindow()[axis],
+                            /*summed=*/true);
+  for (PickInput unpooled : {PickedValues, OwnPositions})
+    placeInWindow(pick.ins[unpooled], pooling, axis, tap);
+}
+
+/// A scatter is a transposed convolution that picks: each phase of the output
+/// looks at the windows that cover it. The last of them comes last, and so
+/// wins.
+static void scatterAlong(Form &pick, ops::IndexedAttr pooling, int axis) {
+  int64_t window = pooling.getWindow()[axis],
+          stride = pooling.getStrides()[axis];
+  int64_t covering = llvm::divideCeilSigned(window, stride);
+  int phase = addUnrolledAxis(pick, axis, "p", stride, /*summed=*/false);
+  int tap = addUnrolledAxis(pick, axis, "k", covering, /*summed=*/true);
+  for (Access *unpooled : {&pick.outs.front(), &pick.ins[OwnPositions]})
+    placeInWindow(*unpooled, pooling, axis, phase);
+  for (PickInput pooled : {PickedValues, GivenIndices}) {
+    Dim &dim = pick.ins[pooled].dims[axis];
+    dim.coefficients[tap] = 1;
+    dim.offset = 1 - covering;
+    dim.checksLow = dim.checksHigh = true;
+  }
+  // The earliest of those windows may end before some of the phases.
+  Dim &inWindow = pick.ins[GivenIndices].dims.emplace_back(
+      pick.dim({{phase, 1}, {tap, -stride}}));
+  inWindow.offset = (covering - 1) * stride;
+  inWindow.size = window;
+  inWindow.stride = 0;
+  inWindow.checksHigh = true;
+}
+
+/// Returns the `reduce pick` of a plane, without its tally.
+static Form pickOf(IndexBuilder &builder, const Plane &plane) {
+  Form pick = plane.move;
   pick.indexed = nullptr;
+  pick.matching = ops::Matching::Unchosen;
   pick.combiner = ops::Combiner::Pick;
   pick.splitBorders = true;
-  Access &flat = pick.ins.emplace_back(wide());
-  flat.element = pick.ins[1].element;
-  flat.buffer = ops::IotaOp::create(builder, bufferOf(flat.element));
-  flat.base = 0;
-  auto isWide = [&](const Access *access) {
-    return access == &flat ||
-           access == (scatters ? &pick.outs[0] : &pick.ins[0]);
-  };
+  Access &positions = pick.ins.emplace_back(plane.unpooled());
+  positions.element = pick.ins[GivenIndices].element;
+  positions.buffer = ops::IotaOp::create(builder, bufferOf(positions.element));
+  positions.base = 0;
 
-  // A gather is a convolution that picks instead of adding, and a scatter is a
-  // transposed one, with phases.
-  Index indices = 1;
-  for (int axis : llvm::seq(move.rank())) {
-    int64_t window = move.indexed.getWindow()[axis],
-            pad = move.indexed.getPads()[axis];
-    int64_t stride = move.indexed.getStrides()[axis];
-    int64_t phases = scatters ? stride : window;
-    int64_t taps = scatters ? llvm::divideCeilSigned(window, stride) : 1;
-    StringRef name = move.axes[axis].name;
-    int phase = pick.rank(), tap = phase + 1;
-    pick.insertAxis(phase, {builder.getStringAttr("p" + name), phases,
-                            !scatters, 0, 0, phases});
-    pick.insertAxis(
-        tap, {builder.getStringAttr("k" + name), taps, true, 0, 0, taps});
-    indices *= move.axes[axis].extent;
-    pick.axes[axis].extent = windows[axis];
-    flat.dims[axis].stride = flatStrides[axis];
-    for (Access *access : pick.accesses()) {
-      Dim &dim = access->dims[axis];
-      dim.coefficients[axis] = isWide(access) ? stride : 1;
-      dim.coefficients[isWide(access) ? phase : tap] =
-          int64_t(isWide(access) || scatters);
-      dim.offset = isWide(access) ? -pad : 1 - taps;
-      dim.checksLow = dim.checksHigh = isWide(access) || scatters;
-    }
-    // Leave out the pairs of a phase and a tap that are outside the window.
-    Dim inWindow = pick.dim({{phase, 1}, {tap, -stride}});
-    inWindow = {
-        inWindow.coefficients, (taps - 1) * stride, window, 0, false, true};
-    pick.ins[1].dims.push_back(inWindow);
+  int spatialAxes = plane.move.rank();
+  for (auto [axis, lanes] : llvm::enumerate(plane.laneSizes())) {
+    positions.dims[axis].stride = plane.indexStrides[axis];
+    pick.axes[axis].extent = plane.windows[axis];
+    pick.axes[axis].registers = lanes;
+    pick.axes[axis].lane = lanes > 1 ? int(axis) : -1;
+    (plane.scatters() ? scatterAlong : gatherAlong)(pick, plane.move.indexed,
+                                                    int(axis));
   }
-  for (auto [axis, size] : llvm::enumerate(laneSizes())) {
-    pick.axes[axis].registers = size;
-    pick.axes[axis].lane = size > 1 ? int(axis) : -1;
-  }
-  for (int axis = pick.rank() - 1; axis >= move.rank(); --axis)
+  for (int axis = pick.rank() - 1; axis >= spatialAxes; --axis)
     if (pick.axes[axis].extent.is(1))
       pick.fixAxis(axis, 0);
   dropProvenChecks(pick);
+  return pick;
+}
 
-  auto counts = VectorType::get(move.width, builder.getI32Type());
-  pick.tally = ops::ScratchOp::create(builder, bufferOf(builder.getI32Type()),
-                                      move.width);
-  vector::StoreOp::create(builder,
-                          builder.constant(builder.getZeroAttr(counts)),
-                          pick.tally, builder.value(0));
+/// Returns whether an index was left over.
+static Value compareWithWindows(IndexBuilder &builder, const Plane &plane) {
+  Form pick = pickOf(builder, plane);
+  Index indices = 1;
+  for (const Axis &axis : plane.move.axes)
+    indices *= axis.extent;
+
+  Type count = builder.getI32Type();
+  pick.tally = ops::ScratchOp::create(builder, bufferOf(count), pick.width);
+  vector::StoreOp::create(
+      builder,
+      builder.constant(builder.getZeroAttr(VectorType::get(pick.width, count))),
+      pick.tally, builder.value(0));
   pick.build(builder);
   Value matches = arith::IndexCastOp::create(
       builder, builder.getIndexType(),
-      sumOfElements(builder, pick.tally, move.width));
+      sumOfElements(builder, pick.tally, pick.width));
   // Positions and counts of 32 bits mean nothing in a larger plane.
-  Value isLeftOver = isBelow(builder.index(matches), indices);
-  return arith::OrIOp::create(builder, isLeftOver,
-                              isBelow(INT32_MAX, max(positions, indices)));
+  Value isLeftOver = isBelow(builder, builder.index(matches), indices);
+  return arith::OrIOp::create(
+      builder, isLeftOver,
+      isBelow(builder, INT32_MAX, max(plane.positions, indices)));
 }
 
-void Plane::clear() {
-  Form fill;
-  fill.axes = move.axes;
-  fill.outs = move.outs;
-  for (auto [axis, dim] : llvm::enumerate(fill.outs[0].dims)) {
+static void clearUnpooled(IndexBuilder &builder, const Plane &plane) {
+  Form fill{.axes = plane.move.axes, .outs = plane.move.outs};
+  for (auto [axis, dim] : llvm::enumerate(fill.outs.front().dims)) {
     fill.axes[axis].extent = dim.size;
     dim.coefficients[axis] = 1;
   }
@@ -172,75 +151,76 @@ void Plane::clear() {
   fill.build(builder);
 }
 
-void Plane::copyOneByOne() {
-  Form walk{move.axes, std::nullopt, {move.ins[1]}, {narrow()}};
+/// Where an access that has no axes left points.
+static Index addressIn(const Access &access) {
+  Index address = access.base;
+  for (const Dim &dim : access.dims)
+    address += dim.offset * dim.stride;
+  return address;
+}
+
+/// Where an index points. Each axis adds the gap that its stride leaves after
+/// the next one, so a dense plane needs no division.
+static Index addressOfIndex(const Plane &plane, Index index) {
+  ArrayRef<Dim> dims = plane.unpooled().dims;
+  Index address = plane.unpooled().base;
+  for (auto [axis, dim] : llvm::enumerate(dims)) {
+    Index gap = dim.stride;
+    if (axis + 1 < dims.size())
+      gap = gap - dims[axis + 1].stride * dims[axis + 1].size;
+    if (!gap.is(0))
+      address += floorDiv(index, max(plane.indexStrides[axis], 1)) * gap;
+  }
+  return address;
+}
+
+static void copyOneByOne(IndexBuilder &builder, const Plane &plane) {
+  const Form &move = plane.move;
+  Form walk{move.axes, std::nullopt, {move.ins[1]}, {plane.pooled()}};
   walk.indexed = move.indexed;
   simplify(walk);
   openTileLoops(builder, walk);
-  auto addressIn = [](const Access &access) {
-    Index address = access.base;
-    for (const Dim &dim : access.dims)
-      address += dim.offset * dim.stride;
-    return address;
-  };
-  const Access &indices = walk.ins.front();
-  Index inIndices = addressIn(indices), inNarrow = addressIn(walk.outs.front()),
-        inWide = wide().base;
-  Value stored =
-      memref::LoadOp::create(builder, indices.buffer, builder.value(inIndices));
+  Index inIndices = addressIn(walk.ins.front()),
+        inPooled = addressIn(walk.outs.front());
+  Value stored = memref::LoadOp::create(builder, walk.ins.front().buffer,
+                                        builder.value(inIndices));
   Index index = builder.index(
       arith::IndexCastOp::create(builder, builder.getIndexType(), stored));
-  auto branch = scf::IfOp::create(builder, isBelow(index, positions),
-                                  /*withElseRegion=*/true);
+  auto branch =
+      scf::IfOp::create(builder, isBelow(builder, index, plane.positions),
+                        /*withElseRegion=*/true);
   builder.setInsertionPoint(branch.elseYield());
   ops::FailOp::create(builder);
 
-  // Where a row follows on from the one before, no division is needed.
   builder.setInsertionPoint(branch.thenYield());
-  for (auto [axis, dim] : llvm::enumerate(wide().dims)) {
-    const Dim *next = axis + 1 < wide().dims.size() ? &dim + 1 : nullptr;
-    Index jump = next ? dim.stride - next->stride * next->size : dim.stride;
-    if (!jump.is(0))
-      inWide += floorDiv(index, max(flatStrides[axis], 1)) * jump;
-  }
-  Value value = memref::LoadOp::create(
-      builder, move.ins[0].buffer, builder.value(scatters ? inNarrow : inWide));
-  memref::StoreOp::create(builder, value, move.outs[0].buffer,
-                          builder.value(scatters ? inWide : inNarrow));
+  Index source = inPooled, target = addressOfIndex(plane, index);
+  if (!plane.scatters())
+    std::swap(source, target);
+  Value value = memref::LoadOp::create(builder, move.ins.front().buffer,
+                                       builder.value(source));
+  memref::StoreOp::create(builder, value, move.outs.front().buffer,
+                          builder.value(target));
 }
 
-/// A comparison costs about as much as one single copy, or two if it has to
-/// load.
-bool Plane::paysToCompare() const {
-  Index comparisons = scatters ? 1 : 2;
-  for (auto [window, stride] :
-       llvm::zip(move.indexed.getWindow().asArrayRef(),
-                 move.indexed.getStrides().asArrayRef()))
-    comparisons *= window > stride ? 2 * window : stride;
-  int64_t lanes = std::min(llvm::product_of(laneSizes()), move.width);
-  return lanes > 1 && comparisons.constant() <= lanes;
-}
-
-void Plane::build() {
-  if (paysToCompare())
+static bool expandIndexed(IndexBuilder &builder, Form &form) {
+  if (!form.indexed)
+    return false;
+  Index image = openLoop(builder, 0, form.axes[0].extent);
+  Plane plane(form, image, openLoop(builder, 0, form.axes[1].extent));
+  if (form.matching == ops::Matching::Compare)
     builder.setInsertionPoint(
-        scf::IfOp::create(builder, compareWithWindows()).thenYield());
-  if (scatters)
-    clear();
-  copyOneByOne();
+        scf::IfOp::create(builder, compareWithWindows(builder, plane))
+            .thenYield());
+  if (plane.scatters())
+    clearUnpooled(builder, plane);
+  copyOneByOne(builder, plane);
+  return true;
 }
 
 namespace {
 struct ExpandIndexed : impl::ExpandIndexedBase<ExpandIndexed> {
   void runOnOperation() override {
-    rewriteForms(getOperation(), [](IndexBuilder &builder, Form &form) {
-      if (!form.indexed)
-        return false;
-      form.fixAxis(0, openLoop(builder, 0, form.axes[0].extent));
-      form.fixAxis(0, openLoop(builder, 0, form.axes[0].extent));
-      Plane(builder, form).build();
-      return true;
-    });
+    rewriteForms(getOperation(), expandIndexed);
   }
 };
 } // namespace

@@ -18,7 +18,7 @@ static SmallVector<Steps> groupSteps(func::FuncOp function) {
   SmallVector<Steps> groups;
   DenseMap<Value, size_t> readyAt;
   for (ops::TasksOp step : function.getOps<ops::TasksOp>()) {
-    if (fillsPack(step))
+    if (step.getFills())
       continue;
     SmallVector<Value> temporaries;
     size_t group = 0;

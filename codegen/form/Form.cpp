@@ -59,6 +59,9 @@ void Form::unschedule() {
     access->staged = false;
   width = nanoseconds = 0;
   packed = pairs = splitBorders = stream = prefetch = false;
+  matching = ops::Matching::Unchosen;
+  strips = {};
+  gpu.reset();
 }
 
 template <typename Visit>

@@ -69,6 +69,12 @@ struct Activate {
 using Term = std::function<llvm::SmallVector<mlir::Value>(IndexBuilder &,
                                                           mlir::ValueRange)>;
 
+/// The part of a schedule that only a GPU has.
+struct GpuChoices {
+  bool tensorCores = false, throughShared = false;
+  int64_t stages = 2;
+};
+
 struct Form {
   /// In loop order.
   llvm::SmallVector<Axis, 0> axes;
@@ -83,16 +89,24 @@ struct Form {
   /// May be empty. One that was read from an op must not outlive that op.
   Term term;
   mlir::Value gate;
+  bool findsFilter = false;
 
   /// 0 until the form has a schedule.
   int64_t width = 0;
   bool packed = false, pairs = false, splitBorders = false, stream = false,
        prefetch = false;
+  ops::Matching matching = ops::Matching::Unchosen;
+  ops::Strips strips;
   int64_t nanoseconds = 0;
+  /// Set if the schedule is a GPU's.
+  std::optional<GpuChoices> gpu;
 
   static Form read(IndexBuilder &builder, mlir::Operation *op);
   mlir::Operation *build(IndexBuilder &builder) const;
-  ops::ScheduleAttr scheduleAttr(mlir::MLIRContext *context) const;
+  /// A ScheduleAttr or a GpuScheduleAttr, or null if there is no schedule.
+  mlir::Attribute scheduleAttr(mlir::MLIRContext *context) const;
+  /// Takes either kind. The form must have none yet.
+  void takeSchedule(mlir::Attribute schedule);
   /// Forgets the schedule.
   void unschedule();
 
@@ -156,8 +170,10 @@ void rewriteForms(mlir::func::FuncOp function,
 /// Whether the builder is inside a task, rather than between steps.
 bool isInsideTask(IndexBuilder &builder);
 
-/// Opens a step and moves the builder into it. Returns the task's number.
-Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds);
+/// Opens a step, which may fill a pack, and moves the builder into it. Returns
+/// the task's number.
+Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds,
+               mlir::Value pack = {});
 
 /// Opens a step with a task for each part of the form's axes, and narrows the
 /// form to the current one. The form's gate becomes a branch in the task.
@@ -166,9 +182,6 @@ void openTasks(IndexBuilder &builder, Form &form);
 /// Moves the body of a step into a loop over its tasks [first, last).
 void inlineTasks(IndexBuilder &builder, ops::TasksOp step, Index first,
                  Index last);
-
-/// Whether a step is the one that follows the room for a pack, and so fills it.
-bool fillsPack(ops::TasksOp step);
 
 /// Opens a loop for each parallel axis outside the register tile, and removes
 /// it.
@@ -200,6 +213,13 @@ mlir::MemRefType bufferOf(mlir::Type element);
 /// Opens a loop and moves the builder into it. Returns the counter.
 Index openLoop(IndexBuilder &builder, Index begin, Index end, int64_t step = 1);
 
+/// The function that the builder is in.
+mlir::func::FuncOp functionOf(IndexBuilder &builder);
+
+/// Null if the function has no target.
 ops::TargetAttr targetOf(mlir::func::FuncOp function);
+
+/// The defaults if the function has no options.
+ops::OptionsAttr optionsOf(mlir::func::FuncOp function);
 
 } // namespace opsmith::codegen

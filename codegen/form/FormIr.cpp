@@ -10,8 +10,6 @@ using namespace mlir;
 
 namespace opsmith::codegen {
 
-static constexpr std::array operandNames = {"lhs", "rhs"};
-
 static void addTerms(AffineExpr expr, int64_t scale,
                      MutableArrayRef<int64_t> coefficients) {
   if (auto axis = dyn_cast<AffineDimExpr>(expr))
@@ -71,90 +69,14 @@ static Value buildAccess(IndexBuilder &builder, const Access &access,
       ops::staticValues(sizes), ops::staticValues(strides), checks);
 }
 
-static int placeIn(ArrayAttr names, Attribute name) {
-  if (!names)
-    return -1;
-  const Attribute *found = llvm::find(names, name);
-  return found == names.end() ? -1 : int(found - names.begin());
-}
-
-static void readSchedule(Form &form, ops::ScheduleAttr schedule) {
-  for (Axis &axis : form.axes) {
-    auto sizeIn = [&](DictionaryAttr sizes, int64_t absent) {
-      auto size = sizes ? sizes.getAs<IntegerAttr>(axis.name) : nullptr;
-      return size ? size.getInt() : absent;
-    };
-    axis.task = sizeIn(schedule.getTask(), 0);
-    axis.block = sizeIn(schedule.getBlock(), 0);
-    axis.registers = sizeIn(schedule.getRegisters(), 1);
-    axis.toomCook = sizeIn(schedule.getToomCook(), 0);
-    axis.lane =
-        axis.inRegisters() ? placeIn(schedule.getLanes(), axis.name) : -1;
-    axis.aligned = placeIn(schedule.getAligned(), axis.name) >= 0;
-  }
-  form.sortAxes([&](int axis) {
-    return std::pair(placeIn(schedule.getOrder(), form.axes[axis].name), 0);
-  });
-  if (ArrayAttr staged = schedule.getStaged()) {
-    auto names = staged.getAsValueRange<StringAttr>();
-    for (auto [in, name] : llvm::zip(form.ins, operandNames))
-      in.staged = llvm::is_contained(names, name);
-    form.outs.front().staged = llvm::is_contained(names, "out");
-  }
-  form.width = schedule.getWidth();
-  form.packed = schedule.getPacked();
-  form.pairs = schedule.getPairs();
-  form.splitBorders = schedule.getSplitBorders();
-  form.stream = schedule.getStream();
-  form.prefetch = schedule.getPrefetch();
-  form.nanoseconds = schedule.getNanoseconds();
-}
-
-ops::ScheduleAttr Form::scheduleAttr(MLIRContext *context) const {
-  if (width == 0)
-    return {};
-  Builder builder(context);
-  auto sizes = [&](int64_t Axis::*field, int64_t absent) {
-    SmallVector<NamedAttribute> entries;
-    for (const Axis &axis : axes)
-      if (axis.*field != absent)
-        entries.emplace_back(axis.name, builder.getI64IntegerAttr(axis.*field));
-    return entries.empty() ? nullptr : builder.getDictionaryAttr(entries);
-  };
-  auto list = [&](ArrayRef<Attribute> names) {
-    return names.empty() ? nullptr : builder.getArrayAttr(names);
-  };
-  SmallVector<Attribute> order, lanes, aligned, staged;
-  for (const Axis &axis : axes) {
-    order.push_back(axis.name);
-    if (axis.aligned)
-      aligned.push_back(axis.name);
-    if (axis.inLanes()) {
-      lanes.resize(std::max<size_t>(lanes.size(), axis.lane + 1));
-      lanes[axis.lane] = axis.name;
-    }
-  }
-  llvm::erase(lanes, Attribute());
-  for (auto [in, name] : llvm::zip(ins, operandNames))
-    if (in.staged)
-      staged.push_back(builder.getStringAttr(name));
-  if (outs.front().staged)
-    staged.push_back(builder.getStringAttr("out"));
-  return ops::ScheduleAttr::get(
-      context, width, list(order), sizes(&Axis::task, 0),
-      sizes(&Axis::block, 0), sizes(&Axis::registers, 1), list(lanes),
-      list(aligned), sizes(&Axis::toomCook, 0), list(staged), packed, pairs,
-      splitBorders, stream, prefetch, nanoseconds);
-}
-
 template <typename Op>
 static void readCommon(IndexBuilder &builder, Op op, ArrayAttr summed,
                        Form &form) {
   for (auto [name, extent] :
        llvm::zip(op.getAxes(),
                  builder.indices(op.getStaticExtents(), op.getExtents())))
-    form.axes.push_back(
-        {cast<StringAttr>(name), extent, placeIn(summed, name) >= 0});
+    form.axes.push_back({cast<StringAttr>(name), extent,
+                         summed && llvm::is_contained(summed, name)});
   for (Value in : op.getIns())
     form.ins.push_back(readAccess(builder, in));
   for (Value out : op.getOuts())
@@ -163,7 +85,9 @@ static void readCommon(IndexBuilder &builder, Op op, ArrayAttr summed,
     form.epilogue.push_back({step.getKind(), step.getAlpha().convertToDouble(),
                              step.getBeta().convertToDouble()});
   if (op.getScheduleAttr())
-    readSchedule(form, op.getScheduleAttr());
+    form.takeSchedule(op.getScheduleAttr());
+  if (op.getGpuScheduleAttr())
+    form.takeSchedule(op.getGpuScheduleAttr());
 }
 
 /// Returns a Term that copies the ops of `body`, at the width of its inputs.
@@ -204,6 +128,7 @@ Form Form::read(IndexBuilder &builder, Operation *op) {
   form.combiner = reduce.getCombiner();
   form.tally = reduce.getTally();
   form.gate = reduce.getGate();
+  form.findsFilter = reduce.getFindsFilter();
   if (!reduce.getTerm().empty())
     form.term = readTerm(reduce.getTerm().front());
   for (Value ahead : reduce.getAhead())
@@ -229,18 +154,21 @@ Operation *Form::build(IndexBuilder &builder) const {
   auto inputs = llvm::map_to_vector(ins, access);
   Value start = init ? access(*init) : nullptr;
   auto outputs = llvm::map_to_vector(outs, access);
-  ops::ScheduleAttr schedule = scheduleAttr(builder.getContext());
+  Attribute schedule = scheduleAttr(builder.getContext());
+  auto forCpu = dyn_cast_or_null<ops::ScheduleAttr>(schedule);
+  auto forGpu = dyn_cast_or_null<ops::GpuScheduleAttr>(schedule);
   Operation *op = nullptr;
   if (combiner)
     op = ops::ReduceOp::create(
         builder, builder.getArrayAttr(names), ops::dynamicValues(extents),
-        ops::staticValues(extents), inputs, outputs, schedule, *combiner,
+        ops::staticValues(extents), inputs, outputs, forCpu, forGpu, *combiner,
         builder.getArrayAttr(summed), start, tally,
-        llvm::map_to_vector(ahead, access), gate);
+        llvm::map_to_vector(ahead, access), gate, findsFilter);
   else
-    op = ops::MoveOp::create(
-        builder, builder.getArrayAttr(names), ops::dynamicValues(extents),
-        ops::staticValues(extents), inputs, outputs, schedule, fill, indexed);
+    op = ops::MoveOp::create(builder, builder.getArrayAttr(names),
+                             ops::dynamicValues(extents),
+                             ops::staticValues(extents), inputs, outputs,
+                             forCpu, forGpu, fill, indexed);
 
   OpBuilder::InsertionGuard guard(builder);
   auto openRegion = [&](Region &region, size_t arguments) {

@@ -29,12 +29,25 @@ Index openLoop(IndexBuilder &builder, Index begin, Index end, int64_t step) {
 }
 
 ops::TargetAttr targetOf(func::FuncOp function) {
-  return function->getAttrOfType<ops::TargetAttr>("ops.target");
+  return function->getAttrOfType<ops::TargetAttr>(ops::targetName);
 }
 
-Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds) {
+ops::OptionsAttr optionsOf(func::FuncOp function) {
+  auto options = function->getAttrOfType<ops::OptionsAttr>(ops::optionsName);
+  return options ? options
+                 : ops::OptionsAttr::get(function.getContext(),
+                                         ops::Math::Default, false, -1, {});
+}
+
+func::FuncOp functionOf(IndexBuilder &builder) {
+  return builder.getBlock()->getParent()->getParentOfType<func::FuncOp>();
+}
+
+Index openStep(IndexBuilder &builder, Index tasks, int64_t nanoseconds,
+               Value pack) {
   OPSMITH_ASSERT(!isInsideTask(builder));
-  auto step = ops::TasksOp::create(builder, builder.value(tasks), nanoseconds);
+  auto step =
+      ops::TasksOp::create(builder, builder.value(tasks), nanoseconds, pack);
   Block *body = builder.createBlock(&step.getRegion(), {},
                                     builder.getIndexType(), builder.getLoc());
   return builder.index(body->getArgument(0));
@@ -49,7 +62,9 @@ void openTasks(IndexBuilder &builder, Form &form) {
     counts.push_back(axis.task ? max(ceilDiv(axis.extent, axis.task), 0) : 1);
     total *= counts.back();
   }
-  Index rest = openStep(builder, total, std::exchange(form.nanoseconds, 0));
+  auto pack = form.outs.front().buffer.getDefiningOp<ops::PackedOp>();
+  Index rest = openStep(builder, total, std::exchange(form.nanoseconds, 0),
+                        pack ? pack.getResult() : Value());
   Index *slowest =
       llvm::find_if(counts, [](Index count) { return !count.is(1); });
   for (int axis = form.rank() - 1; axis >= 0; --axis) {
@@ -81,13 +96,6 @@ void inlineTasks(IndexBuilder &builder, ops::TasksOp step, Index first,
       builder.value(openLoop(builder, first, last)));
   builder.getBlock()->getOperations().splice(builder.getInsertionPoint(),
                                              task.getOperations());
-}
-
-bool fillsPack(ops::TasksOp step) {
-  Operation *before = step->getPrevNode();
-  while (before && !isa<ops::PackedOp, ops::TasksOp>(before))
-    before = before->getPrevNode();
-  return isa_and_present<ops::PackedOp>(before);
 }
 
 void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
@@ -129,10 +137,11 @@ void openTileLoops(IndexBuilder &builder, Form &form) {
 }
 
 void prefetch(IndexBuilder &builder, Value buffer, Index element) {
-  // The second level would do, but on Zen 5 that hint hides far less waiting.
-  constexpr uint32_t intoFirstLevel = 3;
+  // The hint counts down from 3, which means the first level.
+  ops::TargetAttr target = targetOf(functionOf(builder));
+  auto locality = uint32_t(4 - (target ? target.getPrefetchLevel() : 1));
   memref::PrefetchOp::create(builder, buffer, builder.value(element),
-                             /*isWrite=*/false, intoFirstLevel,
+                             /*isWrite=*/false, locality,
                              /*isDataCache=*/true);
 }
 

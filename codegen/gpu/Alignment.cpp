@@ -39,7 +39,8 @@ int64_t shiftOf(const Dim &dim, const Point &point) {
 
 static bool startsAligned(Value buffer) {
   auto tensor = buffer ? buffer.getDefiningOp<ops::BufferOp>() : nullptr;
-  return !tensor || !tensor->getParentOp()->hasAttr("ops.unaligned");
+  return !tensor ||
+         !optionsOf(tensor->getParentOfType<func::FuncOp>()).getUnaligned();
 }
 
 bool isVector(const Access &access, ArrayRef<Point> run,

@@ -110,7 +110,6 @@ static bool pack(IndexBuilder &builder, Form &form) {
   for (const Dim &dim : weights.dims)
     if (dim.isChecked())
       copy.dims.emplace_back(dim).stride = 0;
-  copy.staged = weights.staged;
   weights = copy;
   return form.build(builder);
 }

@@ -18,13 +18,9 @@ inline bool countsSteps(const Axis &axis) {
   return axis.summed && axis.block == 0;
 }
 
-/// Whether the schedule asks for tensor cores.
-inline bool isProduct(const Form &form) {
-  return form.combiner == ops::Combiner::Fma && form.ins[0].staged;
+inline bool usesTensorCores(const Form &form) {
+  return form.gpu && form.gpu->tensorCores;
 }
-
-/// How many steps of a product are in shared memory at once.
-inline int stagesOf(const Form &form) { return form.prefetch ? 3 : 2; }
 
 /// Whether every index of the form, and every count of its points, has room to
 /// spare in 32 bits.

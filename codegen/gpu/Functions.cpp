@@ -130,7 +130,7 @@ struct MakeFunctions : impl::MakeFunctionsBase<MakeFunctions> {
     for (auto [number, step] : llvm::enumerate(kernel.steps))
       makeFunction(kernel, step, gpuStepName(number),
                    function.getNumArguments(), shared);
-    module->setAttr("ops.kernel", describeKernel(kernel, 0));
+    module->setAttr(ops::kernelName, describeKernel(kernel, 0));
     function.erase();
   }
 };

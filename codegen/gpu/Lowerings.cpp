@@ -19,7 +19,7 @@ using Lowering = void (*)(IndexBuilder &, const Form &);
 
 static Lowering loweringOf(const Form &form) {
   if (form.combiner)
-    return isProduct(form) ? lowerProduct : lowerSum;
+    return usesTensorCores(form) ? lowerProduct : lowerSum;
   return form.indexed ? lowerIndexed : lowerMove;
 }
 

@@ -41,7 +41,7 @@ static void moveThroughShared(ThreadBlock &block, const Form &form) {
 
 void lowerMove(IndexBuilder &builder, const Form &form) {
   ThreadBlock block(builder, threadsIn(form));
-  if (form.outs.front().staged)
+  if (form.gpu->throughShared)
     moveThroughShared(block, form);
   else
     moveDirectly(block, form);

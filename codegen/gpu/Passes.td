@@ -29,7 +29,7 @@ def Tile : KernelPass<"ops-gpu-tile"> {
 }
 
 def LowerProducts : LoweringPass<"ops-gpu-lower-products"> {
-  let summary = "Computes the sums with staged inputs on tensor cores";
+  let summary = "Computes the sums whose schedule asks for tensor cores";
   let description = [{
     The box is a matrix product: its columns are the parallel axes that `rhs`
     uses, and its rows the others. While the warps multiply the tiles of one
@@ -38,7 +38,7 @@ def LowerProducts : LoweringPass<"ops-gpu-lower-products"> {
 }
 
 def LowerSums : LoweringPass<"ops-gpu-lower-sums"> {
-  let summary = "Gives each thread a register tile of a sum that is not staged";
+  let summary = "Gives each thread a register tile of any other sum";
   let description = [{
     Threads that lie along a summed axis add their parts in a fixed tree.
   }];
@@ -47,8 +47,8 @@ def LowerSums : LoweringPass<"ops-gpu-lower-sums"> {
 def LowerMoves : LoweringPass<"ops-gpu-lower-moves"> {
   let summary = "Gives each thread a register tile of a move";
   let description = [{
-    A move with a staged output passes through shared memory, so that the
-    threads can store in another order than they load.
+    A move may pass through shared memory, so that the threads
+    can store in another order than they load.
   }];
 }
 

@@ -66,16 +66,14 @@ private:
 
 Product::Product(IndexBuilder &builder, const Form &form)
     : builder(builder), form(form),
-      core(form.ins[0].element, builder.getBlock()
-                                    ->getParent()
-                                    ->getParentOfType<func::FuncOp>()
-                                    ->hasAttr("ops.tf32")),
+      core(form.ins[0].element,
+           optionsOf(functionOf(builder)).getMath() == ops::Math::Tf32),
       rows(sideOf(form, false)), columns(sideOf(form, true)),
       terms(termsOf(form)), warps(join(rows.threads, columns.threads)),
       block(builder, warpThreads * countOf(warps)),
       lhs(block, form, core, form.ins[0], rows.registers, terms, warps),
       rhs(block, form, core, form.ins[1], columns.registers, terms, warps),
-      stages(stagesOf(form)), stageBytes(lhs.bytes() + rhs.bytes()) {
+      stages(int(form.gpu->stages)), stageBytes(lhs.bytes() + rhs.bytes()) {
   OPSMITH_ASSERT(countOf(terms) % core.depth == 0);
   block.reserveShared(stages * stageBytes);
   for (int axis : llvm::seq(form.rank()))

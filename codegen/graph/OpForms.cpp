@@ -128,8 +128,10 @@ Form filterGradForm(IndexBuilder &builder, const Operands &operands,
   // The wide tensor comes first, because its padding may be read as zeros.
   Operands swapped = operands;
   std::swap(swapped.lhs, swapped.rhs);
-  return windowForm(builder, swapped, window, sizesOf(operands.lhs),
-                    operands.resultSizes, true);
+  Form form = windowForm(builder, swapped, window, sizesOf(operands.lhs),
+                         operands.resultSizes, true);
+  form.findsFilter = true;
+  return form;
 }
 
 Form convTransposeForm(IndexBuilder &builder, const Operands &operands,

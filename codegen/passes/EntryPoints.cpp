@@ -23,10 +23,11 @@ static int64_t elementBytes(Value buffer) {
 Kernel::Kernel(func::FuncOp function) : function(function) {
   for (auto buffer : function.getOps<ops::BufferOp>())
     buffers = std::max(buffers, int64_t(buffer.getPosition()) + 1);
-  llvm::append_range(memories, function.getOps<ops::PackedOp>());
-  llvm::append_range(memories, function.getOps<ops::TemporaryOp>());
   for (auto step : function.getOps<ops::TasksOp>())
-    (fillsPack(step) ? packSteps : steps).push_back(step);
+    (step.getFills() ? packSteps : steps).push_back(step);
+  for (ops::TasksOp step : packSteps)
+    memories.push_back(step.getFills().getDefiningOp());
+  llvm::append_range(memories, function.getOps<ops::TemporaryOp>());
 }
 
 int64_t Kernel::wordOf(Operation *memory) const {
@@ -201,9 +202,8 @@ ops::KernelAttr describeKernel(const Kernel &kernel, int64_t scratchBytes) {
   func::FuncOp function = kernel.function;
   IndexBuilder builder(function.front());
   SmallVector<Attribute> packs;
-  for (auto [room, fill] :
-       llvm::zip(function.getOps<ops::PackedOp>(), kernel.packSteps)) {
-    ops::TasksOp step = fill;
+  for (ops::TasksOp step : kernel.packSteps) {
+    auto room = step.getFills().getDefiningOp<ops::PackedOp>();
     packs.push_back(builder.getAttr<ops::PackAttr>(
         room.getSource(), bytesOf(room),
         builder.index(step.getCount()).constant(), step.getNanoseconds()));
@@ -235,7 +235,7 @@ struct MakeEntryPoints : impl::MakeEntryPointsBase<MakeEntryPoints> {
       module.emitOpError("needs a function named kernel");
       return signalPassFailure();
     }
-    module->setAttr("ops.kernel", makeEntryPoints(Kernel(function)));
+    module->setAttr(ops::kernelName, makeEntryPoints(Kernel(function)));
     function.erase();
   }
 };

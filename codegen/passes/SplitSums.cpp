@@ -79,6 +79,7 @@ static bool splitSums(IndexBuilder &builder, Form &parts) {
   Form total = parts;
   total.unschedule();
   total.combiner = ops::Combiner::Add;
+  total.findsFilter = false;
   total.ins = {partial};
   for (int axis = total.rank() - 1; axis >= 0; --axis)
     if (total.axes[axis].summed)

@@ -20,43 +20,74 @@ static constexpr double workspaceShare = 0.25;
 
 static Limits limitsOf(func::FuncOp function) {
   Limits limits{codegen::targetOf(function)};
-  if (auto workspace = function->getAttrOfType<IntegerAttr>("ops.workspace"))
-    limits.workspaceBytes = double(workspace.getInt()) * workspaceShare;
-  limits.allowsToomCook = !function->hasAttr("ops.direct");
-  limits.allowsTf32 = function->hasAttr("ops.tf32");
+  ops::OptionsAttr options = codegen::optionsOf(function);
+  if (options.getWorkspaceBytes() >= 0)
+    limits.workspaceBytes =
+        double(options.getWorkspaceBytes()) * workspaceShare;
+  limits.allowsToomCook = options.getMath() != ops::Math::Direct;
+  limits.allowsTf32 = options.getMath() == ops::Math::Tf32;
   return limits;
 }
 
 static void scheduleForGpu(codegen::Form &form, const Limits &limits) {
+  form.gpu.emplace();
   if (!form.combiner)
     gpu::scheduleMove(form, limits);
   else if (!gpu::scheduleProduct(form, limits))
     gpu::scheduleSum(form, limits);
 }
 
-static LogicalResult takeSupplied(func::FuncOp function, ArrayAttr schedules) {
-  SmallVector<Operation *> forms;
-  for (Operation &op : function.front())
-    if (isa<ops::ReduceOp, ops::MoveOp>(op))
-      forms.push_back(&op);
+/// Fills in what a supplied schedule leaves to the cost model, and says which
+/// rule it breaks, if any.
+static std::optional<std::string> complete(codegen::Form &form,
+                                           const Limits &limits) {
+  if (limits.target.getGpu()) {
+    std::optional<std::string> fault =
+        form.gpu ? std::nullopt : gpu::migrateSchedule(form);
+    return fault ? fault : gpu::findFault(form, limits);
+  }
+  if (form.gpu)
+    return "it is a gpu_schedule, but the target is a CPU";
+  if (std::optional<std::string> fault = findFault(form, limits.target))
+    return fault;
+  if (form.indexed && form.matching == ops::Matching::Unchosen)
+    form.matching = chooseMatching(form);
+  return std::nullopt;
+}
+
+/// Moves the schedules of the function's options onto its forms.
+static LogicalResult takeSupplied(func::FuncOp function) {
+  ops::OptionsAttr options = codegen::optionsOf(function);
+  ArrayAttr schedules = options.getSchedules();
+  if (!schedules)
+    return success();
+  function->setAttr(ops::optionsName,
+                    ops::OptionsAttr::get(function.getContext(),
+                                          options.getMath(),
+                                          options.getUnaligned(),
+                                          options.getWorkspaceBytes(), {}));
+  auto forms =
+      llvm::filter_to_vector(llvm::make_pointer_range(function.front()),
+                             llvm::IsaPred<ops::ReduceOp, ops::MoveOp>);
   if (forms.size() != schedules.size() ||
-      !llvm::all_of(schedules, llvm::IsaPred<ops::ScheduleAttr>))
+      !llvm::all_of(schedules,
+                    llvm::IsaPred<ops::ScheduleAttr, ops::GpuScheduleAttr>))
     return function.emitError()
            << "needs a list of " << forms.size()
            << " #ops.schedule, one for each step, but has " << schedules;
-  ops::IndexBuilder builder(function.front());
-  Limits limits = limitsOf(function);
   for (auto [op, schedule] : llvm::zip(forms, schedules)) {
-    op->setAttr("schedule", schedule);
+    op->setAttr(isa<ops::ScheduleAttr>(schedule) ? "schedule" : "gpu_schedule",
+                schedule);
     if (failed(verify(op)))
       return failure();
-    builder.setInsertionPoint(op);
-    codegen::Form form = codegen::Form::read(builder, op);
-    if (auto fault = limits.target.getGpu() ? gpu::findFault(form, limits)
-                                            : findFault(form, limits.target))
-      return function.emitError(*fault);
   }
-  return success();
+  std::optional<std::string> fault;
+  codegen::rewriteForms(
+      function, [&](ops::IndexBuilder &builder, codegen::Form &form) {
+        fault = fault ? fault : complete(form, limitsOf(function));
+        return !fault && form.build(builder);
+      });
+  return fault ? function.emitError(*fault) : success();
 }
 
 namespace {
@@ -75,9 +106,7 @@ struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
       function.emitOpError("needs the attribute ops.target");
       return signalPassFailure();
     }
-    if (auto supplied =
-            dyn_cast_or_null<ArrayAttr>(function->removeAttr("ops.schedules"));
-        supplied && failed(takeSupplied(function, supplied)))
+    if (failed(takeSupplied(function)))
       return signalPassFailure();
 
     codegen::rewriteForms(

@@ -38,7 +38,11 @@ public:
   explicit Variations(const Form &form) : form(form) {
     for (int axis : llvm::seq(form.rank()))
       resizeCut(axis, &Axis::task);
-    flipFlags();
+    if (form.gpu)
+      flipGpuChoices();
+    else
+      flipFlags();
+    resizeStrips();
     for (int axis : llvm::seq(form.rank()))
       resizeCut(axis, &Axis::block);
     for (int axis : llvm::seq(form.rank()))
@@ -55,6 +59,8 @@ private:
   void resizeRegisters(int axis);
   void swapLoops();
   void flipFlags();
+  void flipGpuChoices();
+  void resizeStrips();
   void rethinkThreads();
 
   const Form &form;
@@ -117,6 +123,10 @@ void Variations::swapLoops() {
 void Variations::flipFlags() {
   for (bool Form::*flag : {&Form::stream, &Form::splitBorders})
     add().*flag ^= true;
+  if (form.indexed)
+    add().matching = form.matching == ops::Matching::Compare
+                         ? ops::Matching::Copy
+                         : ops::Matching::Compare;
   if (!form.combiner)
     return;
   add().prefetch ^= true;
@@ -129,10 +139,34 @@ void Variations::flipFlags() {
     add().ins[input].staged ^= true;
 }
 
+void Variations::flipGpuChoices() {
+  if (!form.combiner)
+    add().gpu->throughShared ^= true;
+  if (!form.gpu->tensorCores)
+    return;
+  add().gpu->stages = form.gpu->stages == 2 ? 3 : 2;
+  add().packed ^= true;
+}
+
+/// Halves and doubles each size of Toom-Cook's strips.
+void Variations::resizeStrips() {
+  if (!form.usesToomCook())
+    return;
+  for (int64_t ops::Strips::*size :
+       {&ops::Strips::vectors, &ops::Strips::bytes, &ops::Strips::batchBytes}) {
+    if (form.strips.*size > 1)
+      add().strips.*size /= 2;
+    // A schedule cannot be made of a size that its verifier would refuse.
+    if (form.strips.*size <= 4 * (ops::Strips().*size))
+      add().strips.*size *= 2;
+  }
+}
+
 /// The guessed time of a task decides whether threads are woken.
 void Variations::rethinkThreads() {
   double tasks = countTasks(form);
-  if (tasks == 1 || double(form.nanoseconds) * tasks > shortStepNanoseconds)
+  if (form.gpu || tasks == 1 ||
+      double(form.nanoseconds) * tasks > shortStepNanoseconds)
     return;
   add().nanoseconds = 0;
   add().nanoseconds = int64_t(shortStepNanoseconds / tasks) + 1;

@@ -54,8 +54,11 @@ std::string usualSchedule(const Spec &spec, const std::string &target) {
 
 static void clearSchedule(Form &form) {
   int64_t width = form.width;
+  bool isForGpu = form.gpu.has_value();
   form.unschedule();
   form.width = width;
+  if (isForGpu)
+    form.gpu.emplace();
   // Long enough for threads.
   form.nanoseconds = 10'000;
 }
@@ -88,7 +91,19 @@ static void changeAxis(Form &form, Dice &dice) {
   }
 }
 
+/// Changes what only a GPU, an indexed move or Toom-Cook has.
+static void changeOwnField(Form &form, Dice &dice) {
+  if (form.gpu)
+    form.gpu = {dice.oneIn(2) && form.combiner, dice.oneIn(2) && !form.combiner,
+                dice.between(2, 3)};
+  form.matching = dice.pick({ops::Matching::Compare, ops::Matching::Copy});
+  form.strips = {dice.between(1, 5), int64_t(1) << dice.between(0, 16),
+                 int64_t(1) << dice.between(0, 20)};
+}
+
 static void changeField(Form &form, Dice &dice) {
+  if (dice.oneIn(form.indexed ? 2 : 8))
+    return changeOwnField(form, dice);
   switch (dice.between(0, form.axes.empty() ? 2 : 9)) {
   case 0:
     form.width = int64_t(1) << dice.between(0, 6);
@@ -141,6 +156,9 @@ static void transform(Form &form, const codegen::WindowRoles &roles,
     cutAtRandom(form.axes[slide.position], sizes.positions * slide.dilation,
                 dice);
   }
+  Dice own = dice;
+  if (own.oneIn(3))
+    changeOwnField(form, own);
   Axis &lanes = form.axes[roles.laneChannel];
   lanes.lane = 0;
   lanes.registers = form.width * dice.between(1, 2);

@@ -2,7 +2,6 @@
 #include "codegen/cpu/LocalCopy.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/toomcook/Guard.h"
-#include "codegen/cpu/toomcook/Windows.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -12,12 +11,6 @@ namespace opsmith::codegen {
 
 #define GEN_PASS_DEF_TOOMCOOK
 #include "codegen/cpu/Passes.h.inc"
-
-/// The vectors of channels that go through the transforms together.
-static constexpr int64_t stripVectors = 4;
-/// Of the points of the tiles that are copied together, and of those that go
-/// through the transforms together.
-static constexpr int64_t copiedBytes = 1 << 20, stripBytes = 20 << 10;
 
 namespace {
 
@@ -132,17 +125,17 @@ void Chain::loopOverTiles(Form &part, const Access &operand, Side side,
 void Chain::transformInput(Form part, Side side) {
   OpBuilder::InsertionGuard guard(builder);
   int channel = channelOf(side);
-  part.axes[channel].block = stripVectors * form.width;
+  part.axes[channel].block = form.strips.vectors * form.width;
   part.loopOverBlocks(builder, channel);
   if (part.ins[0].strideAlong(channel) != 1 || side.axis == tapSide.axis) {
-    loopOverTiles(part, part.ins[0], side, copiedBytes);
+    loopOverTiles(part, part.ins[0], side, form.strips.batchBytes);
     Form strip = asTransformsSee(part, side);
     part.ins[0] = LocalCopy(strip, strip.ins[0], LocalCopy::Layout::Window,
                             form.computeType())
                       .stage(builder);
   }
   if (transforms.size() > 1)
-    loopOverTiles(part, part.ins[0], side, stripBytes);
+    loopOverTiles(part, part.ins[0], side, form.strips.bytes);
   Access from = part.ins[0];
   for (auto [number, each] : llvm::enumerate(transforms)) {
     Access to =
@@ -177,7 +170,8 @@ Access Chain::packSecondInput() {
   for (Axis &axis : pack.axes)
     axis.summed = false;
   if (findsFilter) {
-    cutTiles(pack, input, positionSide, copiedBytes / 4, &Axis::task);
+    cutTiles(pack, input, positionSide, form.strips.batchBytes / 4,
+             &Axis::task);
   } else {
     // A task takes all the taps and phases of some channels, which lie
     // together.
@@ -215,7 +209,7 @@ void Chain::findProducts(const Access &products) {
 void Chain::transformProducts(Form part) {
   OpBuilder::InsertionGuard guard(builder);
   if (transforms.size() > 1)
-    loopOverTiles(part, part.outs[0], outSide(), stripBytes);
+    loopOverTiles(part, part.outs[0], outSide(), form.strips.bytes);
   Access from = part.ins[0];
   for (size_t left = transforms.size() - 1; left > 0; --left) {
     Access to = allocate(builder, part.axes, part.outs[0], outSide(), left);
@@ -288,7 +282,7 @@ struct ToomCook : impl::ToomCookBase<ToomCook> {
         return false;
       // The profile rides along as inputs, so that it is split and narrowed
       // too.
-      if (!findWindowRoles(form)->findsFilter)
+      if (!form.findsFilter)
         form.ins.append(profileFilter(builder, form).parts);
       Chain(builder, form).build();
       return true;

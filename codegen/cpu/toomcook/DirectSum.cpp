@@ -103,6 +103,7 @@ void buildDirectSum(IndexBuilder &builder, const PointForm &points) {
              std::max(points.rows, safeRows));
   cutSum(form);
   form.splitBorders = form.prefetch = form.packed = false;
+  form.strips = {};
   splitRegisterAxes(form);
 
   form.ins[0] = LocalCopy(form, form.ins[0], LocalCopy::Layout::Window,

@@ -259,7 +259,7 @@ FilterProfile Profiler::build() {
   allocateParts(isPacked);
   OpBuilder::InsertionGuard guard(builder);
   if (isPacked)
-    openStep(builder, 1, 0);
+    openStep(builder, 1, 0, profile[Usual].buffer);
   findUsualWeights();
   Rows measured = measureRows();
   Access inverseMeans = spread(measured.inverseMeans, rows);

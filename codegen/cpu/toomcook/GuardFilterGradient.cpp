@@ -4,7 +4,6 @@
 // positions than the first has tiny elements.
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/toomcook/Guard.h"
-#include "codegen/cpu/toomcook/Windows.h"
 #include "dialect/Extents.h"
 
 using namespace mlir;
@@ -173,7 +172,7 @@ static Value allows(Arithmetic &math, ValueRange spread, ValueRange even,
 }
 
 static bool guardFilterGradient(IndexBuilder &builder, Form &form) {
-  if (!form.usesToomCook() || !findWindowRoles(form)->findsFilter)
+  if (!form.usesToomCook() || !form.findsFilter)
     return false;
   Type element = form.computeType();
   bool windowsHaveInner = true;

@@ -9,8 +9,11 @@ std::optional<WindowRoles> findWindowRoles(const Form &form) {
     return std::nullopt;
   const Access &windows = form.ins[0], &rhs = form.ins[1], &out = form.outs[0];
   auto weights = rhs.buffer.getDefiningOp<ops::BufferOp>();
+  // A convolution's transformed filter is a pack.
+  if (!form.findsFilter && !(weights && weights.getWeights()))
+    return std::nullopt;
   WindowRoles roles;
-  roles.findsFilter = !weights || !weights.getWeights();
+  roles.findsFilter = form.findsFilter;
   const Access &filter = roles.findsFilter ? out : rhs;
   const Access &third = roles.findsFilter ? rhs : out;
 

@@ -44,7 +44,7 @@ static std::unique_ptr<Module> cloneShapes(const Module &module) {
 /// The threads and the shared bytes of each pack and step.
 static std::vector<int64_t> geometryOf(mlir::ModuleOp source,
                                        const GpuTarget &target) {
-  auto kernel = source->getAttrOfType<ops::KernelAttr>("ops.kernel");
+  auto kernel = source->getAttrOfType<ops::KernelAttr>(ops::kernelName);
   std::vector<int64_t> geometry;
   for (const std::string &name : gpuFunctionNames(
            kernel.getPacks().size(), kernel.getStepNanoseconds().size())) {

@@ -143,6 +143,22 @@ static std::optional<std::string> findIndexedFault(const Form &form) {
         form.ins[1].dims[number].coefficients[number] != 1)
       return aboutAxis(axis, "is tiled or reordered, but an indexed move takes "
                              "whole planes in order");
+  if (form.matching != ops::Matching::Compare)
+    return std::nullopt;
+  // A register tile holds a few vectors for each phase and tap.
+  constexpr int64_t mostComparisons = 64;
+  Index comparisons = 1;
+  for (auto [window, stride] :
+       llvm::zip(form.indexed.getWindow().asArrayRef(),
+                 form.indexed.getStrides().asArrayRef()))
+    comparisons *= form.indexed.getScatters()
+                       ? int64_t(llvm::alignTo(window, stride))
+                       : window;
+  if (comparisons.constant() > mostComparisons)
+    return ("matching is compare, but each window takes " +
+            Twine(comparisons.constant()) + " comparisons, and the most is " +
+            Twine(mostComparisons))
+        .str();
   return std::nullopt;
 }
 

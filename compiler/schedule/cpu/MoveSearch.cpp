@@ -1,5 +1,6 @@
 // The schedule of a move follows from its strides: a register tile that is a
 // vector long in memory on both sides, in blocks that are many lines long.
+#include "codegen/cpu/Plane.h"
 #include "compiler/schedule/cpu/Search.h"
 #include "dialect/Extents.h"
 
@@ -190,6 +191,20 @@ static Sizes taskBox(const Problem &problem, const Sizes &tile) {
   return box;
 }
 
+/// Comparing pays if its lanes outnumber the comparisons for each element. One
+/// comparison costs about as much as a single copy, or two if it has to load.
+ops::Matching chooseMatching(const codegen::Form &form) {
+  ops::Index comparisons = form.indexed.getScatters() ? 1 : 2;
+  for (auto [window, stride] :
+       llvm::zip(form.indexed.getWindow().asArrayRef(),
+                 form.indexed.getStrides().asArrayRef()))
+    comparisons *= window > stride ? 2 * window : stride;
+  int64_t lanes = std::min(
+      llvm::product_of(codegen::Plane(form, 0, 0).laneSizes()), form.width);
+  return lanes > 1 && comparisons.constant() <= lanes ? ops::Matching::Compare
+                                                      : ops::Matching::Copy;
+}
+
 /// A task takes whole planes, since an index may point anywhere in its own.
 static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
   const codegen::Access &wide =
@@ -206,6 +221,7 @@ static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
   form.width = std::max<int64_t>(problem.target.getVectorBytes() /
                                      std::max<int64_t>(problem.laneBytes, 4),
                                  1);
+  form.matching = chooseMatching(form);
   form.stream = form.indexed.getScatters() &&
                 (bytes > double(problem.target.getL3Bytes()) ||
                  problem.isOpen(0) || problem.isOpen(1));

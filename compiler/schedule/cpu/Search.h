@@ -22,6 +22,9 @@ llvm::SmallVector<Candidate, 0> rankSums(const codegen::Form &form,
 llvm::SmallVector<Candidate, 0>
 rankToomCook(const codegen::Form &form, const Limits &limits, size_t count);
 
+/// Says how an indexed move that has its width had best find its elements.
+ops::Matching chooseMatching(const codegen::Form &form);
+
 /// A move inside a task needs no tasks or blocks of its own.
 void scheduleMove(codegen::Form &form, ops::TargetAttr target,
                   bool isInsideTask);

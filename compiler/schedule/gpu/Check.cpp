@@ -68,14 +68,14 @@ static Fault findProductFault(const Form &form, const Limits &limits) {
   Index stage = (rows + columns) * depth * form.ins[0].elementBytes();
   return findSizeFault(
       floorDiv(rows * columns, sums) * warpThreads, floorDiv(sums, warpThreads),
-      max(stage * codegen::gpu::stagesOf(form),
+      max(stage * form.gpu->stages,
           rows * columns * (form.computeType().getIntOrFloatBitWidth() / 8)));
 }
 
 static Fault findThreadFault(const Form &form) {
   bool adds = form.combiner == ops::Combiner::Fma ||
               form.combiner == ops::Combiner::Add;
-  bool isShared = form.outs.front().staged;
+  bool isShared = form.gpu->throughShared;
   Index threads = 1, points = 1, results = 1;
   for (const Axis &axis : form.axes) {
     int64_t own = (axis.block ? axis.block : boxOf(axis)) / axis.registers;
@@ -96,23 +96,33 @@ static Fault findThreadFault(const Form &form) {
 }
 
 static Fault findFieldFault(const Form &form) {
+  if (form.gpu->tensorCores && form.combiner != ops::Combiner::Fma)
+    return "tensor_cores is set, but the step is no product";
+  if (form.gpu->throughShared && (form.combiner || form.indexed))
+    return "through_shared is set, but the step is no plain move";
+  auto weights = form.gpu->tensorCores
+                     ? form.ins[1].buffer.getDefiningOp<ops::BufferOp>()
+                     : nullptr;
+  if (form.packed && (!weights || !weights.getWeights()))
+    return "packed is set, but rhs is no filter on tensor cores";
+  return std::nullopt;
+}
+
+Fault migrateSchedule(Form &form) {
   if (form.pairs || form.splitBorders || form.stream ||
       llvm::any_of(form.axes, [](const Axis &axis) {
         return axis.toomCook || axis.inLanes();
       }))
     return "lanes, toom_cook, pairs, split_borders and stream mean nothing on "
            "a GPU";
-  auto stagedInputs = llvm::count_if(
-      form.ins, [](const codegen::Access &in) { return in.staged; });
-  if (stagedInputs != (codegen::gpu::isProduct(form) ? 2 : 0) ||
-      (form.outs.front().staged && (form.combiner || form.indexed)))
+  auto stagedInputs =
+      llvm::count_if(form.ins, std::mem_fn(&codegen::Access::staged));
+  if (stagedInputs == 1)
     return "staged must be both inputs of a product, the output of a plain "
            "move, or absent";
-  auto weights = codegen::gpu::isProduct(form)
-                     ? form.ins[1].buffer.getDefiningOp<ops::BufferOp>()
-                     : nullptr;
-  if (form.packed && (!weights || !weights.getWeights()))
-    return "packed is set, but rhs is no staged filter";
+  form.gpu = {.tensorCores = stagedInputs == 2,
+              .throughShared = form.outs.front().staged,
+              .stages = form.prefetch ? 3 : 2};
   return std::nullopt;
 }
 
@@ -124,7 +134,7 @@ Fault findFault(Form form, const Limits &limits) {
       return aboutAxis(axis, "is aligned, but is no phase that padding shifts");
   if (form.indexed)
     return findIndexedFault(form);
-  bool isProduct = codegen::gpu::isProduct(form);
+  bool isProduct = form.gpu->tensorCores;
   for (const Axis &axis : form.axes) {
     int64_t box = boxOf(axis), covered = axis.block ? axis.block : box;
     if (box <= 0)
@@ -132,9 +142,10 @@ Fault findFault(Form form, const Limits &limits) {
     if (box % covered != 0 || covered % axis.registers != 0)
       return aboutAxis(axis, "needs a task that is a multiple of its block, "
                              "and a block that is a multiple of its registers");
-    if ((isProduct || form.outs.front().staged) &&
+    if ((isProduct || form.gpu->throughShared) &&
         (!llvm::isPowerOf2_64(box) || covered != box))
-      return aboutAxis(axis, "is staged, so it needs one size, a power of two");
+      return aboutAxis(
+          axis, "is in shared memory, so it needs one size, a power of two");
   }
   return isProduct ? findProductFault(form, limits) : findThreadFault(form);
 }

@@ -109,7 +109,7 @@ static void scheduleStaged(codegen::Form &form, const Problem &problem) {
     axis.task = box[number];
     axis.registers = tile[number];
   }
-  form.outs.front().staged = true;
+  form.gpu->throughShared = true;
   form.permuteAxes(order);
 }
 

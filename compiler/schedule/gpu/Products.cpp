@@ -326,9 +326,8 @@ void ProductSearch::writeTo(Form &scheduled, const Plan &plan) const {
     axis.extent = extent;
   }
   scheduled.width = aligned.width;
-  scheduled.ins[0].staged = scheduled.ins[1].staged = true;
+  scheduled.gpu = {.tensorCores = true, .stages = plan.prefetch ? 3 : 2};
   scheduled.packed = packs;
-  scheduled.prefetch = plan.prefetch;
 }
 
 bool scheduleProduct(Form &form, const Limits &limits) {

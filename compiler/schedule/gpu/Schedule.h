@@ -21,6 +21,11 @@ void scheduleMove(codegen::Form &form, const Limits &limits);
 enum class Role : uint8_t { Row, Column, Term, Batch };
 Role roleOf(const codegen::Form &form, int axis);
 
+/// Release 0.1.0 wrote a GPU's schedules in the fields of a CPU's. Gives the
+/// form the same schedule in a GPU's own, or says which field has no meaning
+/// there.
+std::optional<std::string> migrateSchedule(codegen::Form &form);
+
 /// What keeps the passes from obeying a schedule that the user gave.
 std::optional<std::string> findFault(codegen::Form form, const Limits &limits);
 

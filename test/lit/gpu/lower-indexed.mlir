@@ -18,7 +18,7 @@ func.func @gather_checks_indices_at_full_width() {
       offsets [0, 0, 0] sizes [1, 3, 500] strides [1500, 500, 1] checks [0, 0, 0] : memref<?xi32>
   ops.move indexed<scatters = false, window = [2], strides = [2], pads = [0]>
       ["n", "c", "w"] = [1, 3, 500] ins(%in, %at) outs(%out)
-      schedule<width = 4, task = {w = 128}>
+      gpu_schedule<width = 4, task = {w = 128}>
   return
 }
 
@@ -42,7 +42,7 @@ func.func @scatter_keeps_the_last_source() {
       offsets [0, 0, 0] sizes [1, 3, 1000] strides [3000, 1000, 1] checks [0, 0, 0] : memref<?xi32>
   ops.move indexed<scatters = true, window = [2], strides = [2], pads = [0]>
       ["n", "c", "w"] = [1, 3, 500] ins(%in, %at) outs(%out)
-      schedule<width = 4, task = {w = 128}>
+      gpu_schedule<width = 4, task = {w = 128}>
   return
 }
 
@@ -63,6 +63,6 @@ func.func @chunks_are_noted_in_a_step_before() {
       offsets [0, 0, 0] sizes [1, 3, 1000] strides [3000, 1000, 1] checks [0, 0, 0] : memref<?xi32>
   ops.move indexed<scatters = true, window = [2], strides = [2], pads = [0]>
       ["n", "c", "w"] = [1, 3, 500] ins(%in, %at) outs(%out)
-      schedule<width = 4, task = {w = 128}, block = {w = 256}>
+      gpu_schedule<width = 4, task = {w = 128}, block = {w = 256}>
   return
 }

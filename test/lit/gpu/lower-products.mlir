@@ -21,8 +21,8 @@ func.func @float32_takes_three_products_and_a_guard() {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [64, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [64, 8, 64] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
-               staged = ["lhs", "rhs"]>
+      gpu_schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
+               tensor_cores = true>
   return
 }
 
@@ -32,7 +32,7 @@ func.func @float32_takes_three_products_and_a_guard() {
 // CHECK:     nvvm.mma.sync
 // CHECK-NOT: nvvm.mma.sync
 // CHECK-NOT: arith.cmpf uno
-func.func @tf32_takes_one_product_and_no_guard() attributes {ops.tf32} {
+func.func @tf32_takes_one_product_and_no_guard() attributes {ops.options = #ops.options<math = tf32>} {
   %c0 = arith.constant 0 : index
   %b0 = ops.buffer 0 : memref<?xf32>
   %a = ops.access f32 in %b0[%c0] affine_map<(m, n, k) -> (m, k)>
@@ -44,14 +44,14 @@ func.func @tf32_takes_one_product_and_no_guard() attributes {ops.tf32} {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [64, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [64, 8, 64] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
-               staged = ["lhs", "rhs"], prefetch = true>
+      gpu_schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
+               tensor_cores = true, stages = 3>
   return
 }
 
 // CHECK-LABEL: func @zeros_for_missing_taps_need_the_guard
 // CHECK: arith.cmpf uno
-func.func @zeros_for_missing_taps_need_the_guard() attributes {ops.tf32} {
+func.func @zeros_for_missing_taps_need_the_guard() attributes {ops.options = #ops.options<math = tf32>} {
   %c0 = arith.constant 0 : index
   %b0 = ops.buffer 0 : memref<?xf32>
   %a = ops.access f32 in %b0[%c0] affine_map<(m, n, k) -> (m, k)>
@@ -63,8 +63,8 @@ func.func @zeros_for_missing_taps_need_the_guard() attributes {ops.tf32} {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [64, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [64, 8, 64] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
-               staged = ["lhs", "rhs"]>
+      gpu_schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
+               tensor_cores = true>
   return
 }
 
@@ -72,7 +72,7 @@ func.func @zeros_for_missing_taps_need_the_guard() attributes {ops.tf32} {
 // CHECK-NOT: cache = cg
 // CHECK:     nvvm.cp.async.shared.global {{.*}}, 4, cache = ca
 // CHECK-NOT: cache = cg
-func.func @unaligned_tensors_are_copied_element_by_element() attributes {ops.unaligned} {
+func.func @unaligned_tensors_are_copied_element_by_element() attributes {ops.options = #ops.options<unaligned = true>} {
   %c0 = arith.constant 0 : index
   %b0 = ops.buffer 0 : memref<?xf32>
   %a = ops.access f32 in %b0[%c0] affine_map<(m, n, k) -> (m, k)>
@@ -84,7 +84,7 @@ func.func @unaligned_tensors_are_copied_element_by_element() attributes {ops.una
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [64, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [64, 8, 64] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
-               staged = ["lhs", "rhs"]>
+      gpu_schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
+               tensor_cores = true>
   return
 }

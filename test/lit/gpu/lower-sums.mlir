@@ -14,7 +14,7 @@ func.func @one_thread_needs_no_shared_memory() {
   %out = ops.access f32 in %b1[%c0] affine_map<(r, k) -> (r)>
       offsets [0] sizes [4] strides [1] checks [0] : memref<?xf32>
   ops.reduce max over ["k"] of ["r", "k"] = [4, 256] ins(%in) outs(%out)
-      schedule<width = 4, block = {k = 4}, registers = {k = 4}>
+      gpu_schedule<width = 4, block = {k = 4}, registers = {k = 4}>
   return
 }
 
@@ -34,7 +34,7 @@ func.func @threads_along_the_sum_add_in_a_tree() {
   %out = ops.access f32 in %b1[%c0] affine_map<(r, k) -> (r)>
       offsets [0] sizes [4] strides [1] checks [0] : memref<?xf32>
   ops.reduce add over ["k"] of ["r", "k"] = [4, 256] ins(%in) outs(%out)
-      schedule<width = 4, block = {k = 32}>
+      gpu_schedule<width = 4, block = {k = 32}>
   return
 }
 
@@ -53,6 +53,6 @@ func.func @missing_tap_keeps_the_sum() {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [4, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [4, 8, 64] ins(%a, %b) outs(%c)
-      schedule<width = 4, block = {k = 2}, registers = {k = 2}>
+      gpu_schedule<width = 4, block = {k = 2}, registers = {k = 2}>
   return
 }

@@ -19,6 +19,6 @@ func.func @kernel() {
   %out = ops.access i32 in %b1[%c0] affine_map<(i, j) -> (j, i)>
       offsets [0, 0] sizes [64, 64] strides [64, 1] checks [0, 0] : memref<?xi32>
   ops.move ["i", "j"] = [64, 64] ins(%in) outs(%out)
-      schedule<width = 4, registers = {i = 4, j = 4}, staged = ["out"]>
+      gpu_schedule<width = 4, registers = {i = 4, j = 4}, through_shared = true>
   return
 }

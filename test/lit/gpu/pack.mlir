@@ -18,8 +18,8 @@ func.func @tiles_are_whole_with_the_terms_innermost() {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [64, 11] strides [11, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [64, 11, 20] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
-               staged = ["lhs", "rhs"], packed = true>
+      gpu_schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
+               tensor_cores = true, packed = true>
   return
 }
 
@@ -37,7 +37,7 @@ func.func @unpacked_filter_stays() {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [64, 11] strides [11, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [64, 11, 20] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
-               staged = ["lhs", "rhs"]>
+      gpu_schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
+               tensor_cores = true>
   return
 }

@@ -15,7 +15,7 @@ func.func @last_box_is_whole_and_cut_off_by_a_check() {
   %out = ops.access i32 in %b1[%c0] affine_map<(i) -> (i)>
       offsets [0] sizes [100] strides [1] checks [0] : memref<?xi32>
   ops.move ["i"] = [100] ins(%in) outs(%out)
-      schedule<width = 4, task = {i = 32}>
+      gpu_schedule<width = 4, task = {i = 32}>
   return
 }
 
@@ -33,8 +33,8 @@ func.func @sum_becomes_steps_and_a_box() {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [64, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [64, 8, 64] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
-               staged = ["lhs", "rhs"]>
+      gpu_schedule<width = 4, task = {m = 32, n = 8}, block = {k = 8}, registers = {m = 16, n = 8},
+               tensor_cores = true>
   return
 }
 
@@ -52,7 +52,7 @@ func.func @loop_leaves_out_steps_without_a_term() {
   %c = ops.access f32 in %b2[%c0] affine_map<(m, n, k) -> (m, n)>
       offsets [0, 0] sizes [32, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   ops.reduce fma over ["k"] of ["m", "n", "k"] = [32, 8, 64] ins(%a, %b) outs(%c)
-      schedule<width = 4, task = {m = 32}>
+      gpu_schedule<width = 4, task = {m = 32}>
   return
 }
 
@@ -68,6 +68,6 @@ func.func @long_axis_keeps_wide_indices() {
   %out = ops.access i32 in %b1[%c0] affine_map<(i) -> (i)>
       offsets [0] sizes [3000000000] strides [1] checks [0] : memref<?xi32>
   ops.move ["i"] = [3000000000] ins(%in) outs(%out)
-      schedule<width = 4, task = {i = 32}>
+      gpu_schedule<width = 4, task = {i = 32}>
   return
 }

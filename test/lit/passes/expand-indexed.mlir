@@ -15,7 +15,7 @@ func.func @scatter_compares_first_and_copies_only_what_is_left_over(%a: memref<?
   %out = ops.access i32 in %c[%c0] affine_map<(n, c, w) -> (n, c, 0)>
       offsets [0, 0, 0] sizes [1, 3, 14] strides [42, 14, 1] checks [0, 0, 0] : memref<?xi32>
   ops.move indexed<scatters = true, window = [2], strides = [2], pads = [0]>
-      ["n", "c", "w"] = [1, 3, 7] ins(%in, %at) outs(%out) schedule<width = 4>
+      ["n", "c", "w"] = [1, 3, 7] ins(%in, %at) outs(%out) schedule<width = 4, matching = compare>
   return
 }
 
@@ -37,14 +37,14 @@ func.func @index_out_of_range_fails_and_touches_nothing(%a: memref<?xi32>, %b: m
   %out = ops.access i32 in %c[%c0] affine_map<(n, c, w) -> (n, c, w)>
       offsets [0, 0, 0] sizes [1, 3, 7] strides [21, 7, 1] checks [0, 0, 0] : memref<?xi32>
   ops.move indexed<scatters = false, window = [2], strides = [2], pads = [0]>
-      ["n", "c", "w"] = [1, 3, 7] ins(%in, %at) outs(%out) schedule<width = 4>
+      ["n", "c", "w"] = [1, 3, 7] ins(%in, %at) outs(%out) schedule<width = 4, matching = compare>
   return
 }
 
-// CHECK-LABEL: func @huge_window_is_not_compared
+// CHECK-LABEL: func @schedule_may_rule_comparing_out
 // CHECK-NOT: ops.reduce
 // CHECK:     memref.store
-func.func @huge_window_is_not_compared(%a: memref<?xi32>, %b: memref<?xi32>, %c: memref<?xi32>) {
+func.func @schedule_may_rule_comparing_out(%a: memref<?xi32>, %b: memref<?xi32>, %c: memref<?xi32>) {
   %c0 = arith.constant 0 : index
   %in = ops.access i32 in %a[%c0] affine_map<(n, c, w) -> (n, c, w)>
       offsets [0, 0, 0] sizes [1, 3, 7] strides [21, 7, 1] checks [0, 0, 0] : memref<?xi32>
@@ -53,7 +53,7 @@ func.func @huge_window_is_not_compared(%a: memref<?xi32>, %b: memref<?xi32>, %c:
   %out = ops.access i32 in %c[%c0] affine_map<(n, c, w) -> (n, c, 0)>
       offsets [0, 0, 0] sizes [1, 3, 7007] strides [21021, 7007, 1] checks [0, 0, 0] : memref<?xi32>
   ops.move indexed<scatters = true, window = [1001], strides = [1001], pads = [0]>
-      ["n", "c", "w"] = [1, 3, 7] ins(%in, %at) outs(%out) schedule<width = 4>
+      ["n", "c", "w"] = [1, 3, 7] ins(%in, %at) outs(%out) schedule<width = 4, matching = copy>
   return
 }
 

@@ -21,7 +21,7 @@ func.func @steps_become_loops_of_one_task_an_image() {
   %tensor = ops.buffer 0 : memref<?xf32>
   %between = ops.temporary %c3 : memref<?xf32>
   %weights = ops.packed 16 from 1 : memref<?xf32>
-  ops.tasks %c2 nanoseconds 7 {
+  ops.tasks %c2 nanoseconds 7 fills %weights : memref<?xf32> {
   ^bb0(%task: index):
     %zero = arith.constant 0.0 : f32
     memref.store %zero, %weights[%task] : memref<?xf32>

@@ -6,8 +6,8 @@
 // CHECK:         %[[SAFE:.+]] = ops.temporary
 // CHECK:         %[[UNSAFE:.+]] = ops.temporary
 // CHECK:         ops.tasks %c1
-// CHECK:         ops.reduce fma gate %[[SAFE]] {{.*}} toom_cook
-// CHECK:         ops.reduce fma gate %[[UNSAFE]] {{.*}} outs(%{{[0-9]+}}){{ *$}}
+// CHECK:         ops.reduce fma finds_filter gate %[[SAFE]] {{.*}} toom_cook
+// CHECK:         ops.reduce fma finds_filter gate %[[UNSAFE]] {{.*}} outs(%{{[0-9]+}}){{ *$}}
 func.func @twin_has_the_other_gate_and_no_schedule(%a: memref<?xf32>, %b: memref<?xf32>, %c: memref<?xf32>) {
   %c0 = arith.constant 0 : index
   %in = ops.access f32 in %a[%c0] affine_map<(w, co, ci, k) -> (w + k, ci)>
@@ -16,7 +16,7 @@ func.func @twin_has_the_other_gate_and_no_schedule(%a: memref<?xf32>, %b: memref
       offsets [0, 0] sizes [19, 7] strides [7, 1] checks [0, 0] : memref<?xf32>
   %out = ops.access f32 in %c[%c0] affine_map<(w, co, ci, k) -> (co, ci, k)>
       offsets [0, 0, 0] sizes [7, 5, 3] strides [15, 3, 1] checks [0, 0, 0] : memref<?xf32>
-  ops.reduce fma over ["w"] of ["w", "co", "ci", "k"] = [19, 7, 5, 3]
+  ops.reduce fma finds_filter over ["w"] of ["w", "co", "ci", "k"] = [19, 7, 5, 3]
       ins(%in, %gradient) outs(%out)
       schedule<width = 4, registers = {co = 8}, lanes = ["co"], toom_cook = {w = 2, k = 3}>
   return
@@ -33,7 +33,7 @@ func.func @direct_sum_needs_no_guard(%a: memref<?xf32>, %b: memref<?xf32>, %c: m
       offsets [0, 0] sizes [19, 7] strides [7, 1] checks [0, 0] : memref<?xf32>
   %out = ops.access f32 in %c[%c0] affine_map<(w, co, ci, k) -> (co, ci, k)>
       offsets [0, 0, 0] sizes [7, 5, 3] strides [15, 3, 1] checks [0, 0, 0] : memref<?xf32>
-  ops.reduce fma over ["w"] of ["w", "co", "ci", "k"] = [19, 7, 5, 3]
+  ops.reduce fma finds_filter over ["w"] of ["w", "co", "ci", "k"] = [19, 7, 5, 3]
       ins(%in, %gradient) outs(%out)
       schedule<width = 4, registers = {co = 8}, lanes = ["co"]>
   return

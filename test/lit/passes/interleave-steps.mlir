@@ -47,7 +47,7 @@ func.func @steps_that_share_no_temporary_become_one(%a: memref<?xf32>, %b: memre
 func.func @step_that_fills_a_pack_stays_apart() {
   %c2 = arith.constant 2 : index
   %weights = ops.packed 16 from 1 : memref<?xf32>
-  ops.tasks %c2 nanoseconds 7 {
+  ops.tasks %c2 nanoseconds 7 fills %weights : memref<?xf32> {
   ^bb0(%task: index):
   }
   ops.tasks %c2 nanoseconds 10 {

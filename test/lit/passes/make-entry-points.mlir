@@ -10,7 +10,7 @@ module @memory_is_described_to_the_caller {
     %c5 = arith.constant 5 : index
     %filter = ops.buffer 2 : memref<?xf32>
     %pack = ops.packed 19 from 2 : memref<?xf32>
-    ops.tasks %c5 nanoseconds 30 {
+    ops.tasks %c5 nanoseconds 30 fills %pack : memref<?xf32> {
     ^bb0(%task: index):
     }
     %partial = ops.temporary %n : memref<?xf64>
@@ -43,7 +43,7 @@ module @step_after_a_pack_fills_it {
     %c5 = arith.constant 5 : index
     %one = arith.constant 1 : i8
     %pack = ops.packed 5 from 0 : memref<?xi8>
-    ops.tasks %c5 nanoseconds 0 {
+    ops.tasks %c5 nanoseconds 0 fills %pack : memref<?xi8> {
     ^bb0(%task: index):
       memref.store %one, %pack[%task] : memref<?xi8>
     }

@@ -34,10 +34,10 @@ func.func @form_keeps_the_schedule_that_it_has(%a: memref<?xf32>, %b: memref<?xf
 }
 
 // CHECK-LABEL: func @supplied_schedule_is_taken_once
-// CHECK-NOT: ops.schedules
+// CHECK-NOT: schedules
 // CHECK:     ops.move {{.*}} schedule<width = 2, task = {i = 7 : i64}>
 func.func @supplied_schedule_is_taken_once(%a: memref<?xf32>, %b: memref<?xf32>)
-    attributes {ops.target = #avx2, ops.schedules = [#ops.schedule<width = 2, task = {i = 7}>]} {
+    attributes {ops.target = #avx2, ops.options = #ops.options<schedules = [#ops.schedule<width = 2, task = {i = 7}>]>} {
   %c0 = arith.constant 0 : index
   %in = ops.access f32 in %a[%c0] affine_map<(i) -> (i)>
       offsets [0] sizes [19] strides [1] checks [0] : memref<?xf32>
@@ -51,7 +51,7 @@ func.func @supplied_schedule_is_taken_once(%a: memref<?xf32>, %b: memref<?xf32>)
 // CHECK:     ops.reduce {{.*}} schedule<
 // CHECK-NOT: toom_cook
 func.func @direct_rules_out_transforms(%a: memref<?xf32>, %c: memref<?xf32>)
-    attributes {ops.target = #avx2, ops.direct} {
+    attributes {ops.target = #avx2, ops.options = #ops.options<math = direct>} {
   %c0 = arith.constant 0 : index
   %b = ops.buffer 1 {constant, weights} : memref<?xf32>
   %in = ops.access f32 in %a[%c0] affine_map<(h, w, co, ci, kh, kw) -> (h + kh, w + kw, ci)>
@@ -79,7 +79,7 @@ func.func @target_is_required() {
 func.func @pairs_need_their_axis(%a: memref<?xi16>, %at: index) attributes {
     ops.target = #ops.target<vector_bytes = 64, registers = 32, l1_bytes = 32768, l2_bytes = 1048576,
                              l3_bytes = 33554432, cores = 2, bf16_dot = true>,
-    ops.schedules = [#ops.schedule<width = 16, pairs = true>]} {
+    ops.options = #ops.options<schedules = [#ops.schedule<width = 16, pairs = true>]>} {
   %in = ops.access bf16 in %a[%at] affine_map<(k) -> (k)>
       offsets [0] sizes [7] strides [1] checks [0] : memref<?xi16>
   %out = ops.access bf16 in %a[%at] affine_map<(k) -> (0)>

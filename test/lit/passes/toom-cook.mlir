@@ -92,7 +92,7 @@ func.func @filter_gradient_packs_nothing_and_transforms_three_operands(%a: memre
       offsets [0, 0] sizes [19, 7] strides [7, 1] checks [0, 0] : memref<?xf32>
   %out = ops.access f32 in %c[%c0] affine_map<(w, co, ci, k) -> (co, ci, k)>
       offsets [0, 0, 0] sizes [7, 5, 3] strides [15, 3, 1] checks [0, 0, 0] : memref<?xf32>
-  ops.reduce fma over ["w"] of ["w", "co", "ci", "k"] = [19, 7, 5, 3]
+  ops.reduce fma finds_filter over ["w"] of ["w", "co", "ci", "k"] = [19, 7, 5, 3]
       ins(%in, %gradient) outs(%out)
       schedule<width = 4, block = {w = 8}, registers = {ci = 5, co = 8}, lanes = ["co"],
                toom_cook = {w = 2, k = 3}>
@@ -133,7 +133,7 @@ func.func @packed_filter_gradient_transforms_its_second_input_in_a_step_before(
       offsets [0, 0] sizes [20, 8] strides [8, 1] checks [0, 0] : memref<?xf32>
   %filter = ops.access f32 in %c[%c0] affine_map<(w, co, ci, k) -> (co, ci, k)>
       offsets [0, 0, 0] sizes [8, 6, 3] strides [18, 3, 1] checks [0, 0, 0] : memref<?xf32>
-  ops.reduce fma over ["w"] of ["w", "co", "ci", "k"] = [20, 8, 6, 3]
+  ops.reduce fma finds_filter over ["w"] of ["w", "co", "ci", "k"] = [20, 8, 6, 3]
       ins(%wide, %narrow) outs(%filter)
       schedule<width = 4, task = {ci = 3}, registers = {ci = 3, co = 8}, lanes = ["co"],
                toom_cook = {w = 2, k = 3}, packed = true>
