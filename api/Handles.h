@@ -10,8 +10,8 @@ namespace opsmith {
 /// A signature's inputs or outputs as the C API describes them.
 class TensorInfos {
 public:
-  /// Points into `operands` and `spec`.
-  TensorInfos(const std::vector<Operand> &operands, const Spec &spec);
+  /// Points into `arguments` and `spec`.
+  TensorInfos(const std::vector<Argument> &arguments, const Spec &spec);
   TensorInfos(const TensorInfos &) = delete;
   TensorInfos &operator=(const TensorInfos &) = delete;
 

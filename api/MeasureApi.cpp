@@ -21,7 +21,7 @@ opsmith_status opsmith_fill_random(const opsmith_spec *spec, size_t position,
                                    uint64_t seed, const DLTensor *tensor) {
   return guard([&] {
     const Problem &problem = staticProblemOf(spec);
-    const std::vector<Operand> &inputs = problem.getSignature().inputs;
+    const std::vector<Argument> &inputs = problem.getSignature().inputs;
     if (position >= inputs.size())
       refuse("position is ", position, ", but the spec has ", inputs.size(),
              " inputs");
@@ -41,16 +41,16 @@ opsmith_status opsmith_check(const opsmith_spec *spec,
     nonNull(outputs, "outputs");
     nonNull(comparisons, "comparisons");
     reference::Views read, written;
-    for (auto [i, operand] : llvm::enumerate(signature.inputs))
-      if (operand.position)
-        read[operand.label()] = viewOf(operand, inputs[i]);
-    for (auto [i, operand] : llvm::enumerate(signature.outputs))
-      written[operand.label()] = viewOf(operand, outputs[i]);
+    for (auto [i, argument] : llvm::enumerate(signature.inputs))
+      if (argument.position)
+        read[argument.label()] = viewOf(argument, inputs[i]);
+    for (auto [i, argument] : llvm::enumerate(signature.outputs))
+      written[argument.label()] = viewOf(argument, outputs[i]);
 
     for (const reference::Verdict &verdict :
          reference::check(problem.getSpec(), read, written)) {
       auto output =
-          std::ranges::find(signature.outputs, verdict.label, &Operand::label);
+          std::ranges::find(signature.outputs, verdict.label, &Argument::label);
       opsmith_comparison &comparison =
           comparisons[output - signature.outputs.begin()];
       comparison = {verdict.passed, verdict.error, verdict.bound};

@@ -11,7 +11,7 @@ add_library(opsmith_compiler STATIC
   import/BuildInception.cpp
   import/BuildMoves.cpp
   import/KernelBuilder.cpp
-  schedule/Problem.cpp
+  schedule/LoopNest.cpp
   schedule/SchedulePass.cpp
   schedule/cpu/BlockCost.cpp
   schedule/cpu/Check.cpp
@@ -23,7 +23,7 @@ add_library(opsmith_compiler STATIC
   schedule/cpu/ToomCookCost.cpp
   schedule/cpu/ToomCookSearch.cpp
   schedule/cpu/Work.cpp
-  schedule/gpu/Boxes.cpp
+  schedule/gpu/Common.cpp
   schedule/gpu/Check.cpp
   schedule/gpu/Moves.cpp
   schedule/gpu/Products.cpp

@@ -43,22 +43,22 @@ private:
 
 /// Packs alone would not do: the code for another layout may pack otherwise. A
 /// CPU's copy is dense unless the array has the spec's own layout.
-static std::shared_ptr<const OwnedTensor> copyInput(const Operand &operand,
+static std::shared_ptr<const OwnedTensor> copyInput(const Argument &argument,
                                                     const DLTensor &tensor,
                                                     std::optional<int> gpu,
                                                     void *stream) {
-  if (!operand.position)
+  if (!argument.position)
     return std::make_shared<OwnedTensor>(tensor.dtype, shapeOf(tensor),
                                          std::nullopt);
-  checkData(operand, tensor, gpu.has_value());
+  checkData(argument, tensor, gpu.has_value());
   if (gpu)
     return copyToGpu(tensor, *gpu, stream);
-  bool isAsStated = operand.strides && hasLayout(tensor, operand.strides);
+  bool isAsStated = argument.strides && hasLayout(tensor, argument.strides);
   auto copy = std::make_shared<OwnedTensor>(
       tensor.dtype, shapeOf(tensor),
-      isAsStated ? *operand.strides
-                 : denseStrides(shapeOf(tensor), operand.nesting));
-  copy->allocate(checkSize(operand, copy->get()));
+      isAsStated ? *argument.strides
+                 : denseStrides(shapeOf(tensor), argument.nesting));
+  copy->allocate(checkSize(argument, copy->get()));
   copyElements(tensor, copy->get());
   return copy;
 }
@@ -72,9 +72,9 @@ BoundInputs BoundKernel::copyToBind(const DLTensor *const *inputs,
     gpu = findGpu(signature, {inputs, bound.size()}, {})
               .value_or(variants.getUsual().getDevice());
   for (size_t i = 0; i < bound.size(); ++i)
-    if (const Operand &operand = signature.inputs[i]; inputs[i])
+    if (const Argument &argument = signature.inputs[i]; inputs[i])
       bound[i] =
-          copyInput(operand, checkInput(operand, inputs[i]), gpu, stream);
+          copyInput(argument, checkInput(argument, inputs[i]), gpu, stream);
   return bound;
 }
 
@@ -86,28 +86,28 @@ const DLTensor *BoundKernel::findBound(size_t input) const {
 opsmith_input_use BoundKernel::getUse(size_t input) const {
   if (findBound(input))
     return OPSMITH_INPUT_BOUND;
-  const Operand &operand = getSignature().inputs[input];
+  const Argument &argument = getSignature().inputs[input];
   auto isOpen = [](Extent extent) { return extent.kind == Extent::Kind::Open; };
-  return operand.position || variants.takesAnyShape() ||
-                 std::ranges::any_of(operand.extents, isOpen)
+  return argument.position || variants.takesAnyShape() ||
+                 std::ranges::any_of(argument.extents, isOpen)
              ? OPSMITH_INPUT_REQUIRED
              : OPSMITH_INPUT_OPTIONAL;
 }
 
 BoundKernel::TensorVector
 BoundKernel::gatherInputs(const DLTensor *const *given) const {
-  const std::vector<Operand> &operands = getSignature().inputs;
-  TensorVector inputs(given, given + operands.size());
+  const std::vector<Argument> &arguments = getSignature().inputs;
+  TensorVector inputs(given, given + arguments.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Operand &operand = operands[i];
+    const Argument &argument = arguments[i];
     if (const DLTensor *copy = findBound(i)) {
       if (std::exchange(inputs[i], copy))
-        refuseArray(operand, "is bound, so it cannot be passed too; bind it "
-                             "again to change it");
-    } else if (variants.takesAnyShape() && !isWeights(operand)) {
-      checkInputOfAnyShape(operand, inputs[i]);
+        refuseArray(argument, "is bound, so it cannot be passed too; bind it "
+                              "again to change it");
+    } else if (variants.takesAnyShape() && !isWeights(argument)) {
+      checkInputOfAnyShape(argument, inputs[i]);
     } else if (inputs[i] || getUse(i) == OPSMITH_INPUT_REQUIRED) {
-      checkInput(operand, inputs[i]);
+      checkInput(argument, inputs[i]);
     }
   }
   return inputs;
@@ -116,7 +116,7 @@ BoundKernel::gatherInputs(const DLTensor *const *given) const {
 void BoundKernel::getOutputShapes(const DLTensor *const *inputs,
                                   int64_t *const *shapes) const {
   CallShapes implied(variants, gatherInputs(inputs));
-  for (const Operand &output : implied.getSignature().outputs) {
+  for (const Argument &output : implied.getSignature().outputs) {
     if (!*shapes && !output.extents.empty())
       refuseArray(output, "has no room for its shape: its pointer is NULL");
     std::ranges::transform(output.extents, *shapes++, [&](Extent extent) {

@@ -33,47 +33,47 @@ const DLTensor &checkPresent(const TensorName &name, const DLTensor *tensor) {
   return *tensor;
 }
 
-static void checkDType(const Operand &operand, DLDataType dtype) {
-  if (isSame(dtype, *operand.dtype))
+static void checkDType(const Argument &argument, DLDataType dtype) {
+  if (isSame(dtype, *argument.dtype))
     return;
   const DType *known = fromDlpack(dtype);
-  refuseArray(operand, "has the dtype ",
+  refuseArray(argument, "has the dtype ",
               known ? concat(known->name)
                     : concat("of DLPack code ", +dtype.code, ", bits ",
                              +dtype.bits, " and lanes ", dtype.lanes),
-              ", but the spec says ", operand.dtype->name);
+              ", but the spec says ", argument.dtype->name);
 }
 
 /// Whether the rank is right and `fits(extent, actual)` holds on every axis.
 template <typename Fits>
-static bool hasExtents(const Operand &operand, const DLTensor &tensor,
+static bool hasExtents(const Argument &argument, const DLTensor &tensor,
                        const Fits &fits) {
-  return std::ranges::equal(operand.extents, shapeOf(tensor), fits);
+  return std::ranges::equal(argument.extents, shapeOf(tensor), fits);
 }
 
-[[noreturn]] static void refuseShape(const Operand &operand,
+[[noreturn]] static void refuseShape(const Argument &argument,
                                      const DLTensor &tensor,
                                      const Integers &wanted) {
-  refuseArray(operand, "has the shape ", formatList(shapeOf(tensor)),
+  refuseArray(argument, "has the shape ", formatList(shapeOf(tensor)),
               ", but the spec says ", formatList(wanted));
 }
 
-bool hasFixedExtents(const Operand &input, const DLTensor &tensor) {
+bool hasFixedExtents(const Argument &input, const DLTensor &tensor) {
   return hasExtents(input, tensor, [](const Extent &extent, int64_t actual) {
     return extent.kind == Extent::Kind::Constant ? actual == extent.value
                                                  : actual >= 0;
   });
 }
 
-bool isLaidOutAs(const Operand &operand, const DLTensor &tensor, Access access,
-                 Gaps gaps) {
-  if (!operand.position)
+bool isLaidOutAs(const Argument &argument, const DLTensor &tensor,
+                 Direction direction, Gaps gaps) {
+  if (!argument.position)
     return true;
-  const Nesting &nesting = operand.nesting;
+  const Nesting &nesting = argument.nesting;
   if (nesting.order.empty() && nesting.gaps.empty())
-    return hasLayout(tensor, operand.strides);
+    return hasLayout(tensor, argument.strides);
   std::optional<GapSizes> sizes = findGaps(tensor, nesting);
-  if (!sizes || (access == Access::Write && anyIsNegative(*sizes)))
+  if (!sizes || (direction == Direction::Write && anyIsNegative(*sizes)))
     return false;
   if (gaps == Gaps::MayBeZero || isEmpty(tensor))
     return true;
@@ -85,28 +85,29 @@ bool isLaidOutAs(const Operand &operand, const DLTensor &tensor, Access access,
   return true;
 }
 
-const DLTensor &checkInput(const Operand &operand, const DLTensor *tensor) {
-  checkDType(operand, checkPresent(operand, tensor).dtype);
-  if (!hasFixedExtents(operand, *tensor))
-    refuseShape(operand, *tensor, operand.staticShape());
+const DLTensor &checkInput(const Argument &argument, const DLTensor *tensor) {
+  checkDType(argument, checkPresent(argument, tensor).dtype);
+  if (!hasFixedExtents(argument, *tensor))
+    refuseShape(argument, *tensor, argument.staticShape());
   return *tensor;
 }
 
-void checkInputOfAnyShape(const Operand &operand, const DLTensor *tensor) {
-  checkDType(operand, checkPresent(operand, tensor).dtype);
-  if (!hasExtents(operand, *tensor,
+void checkInputOfAnyShape(const Argument &argument, const DLTensor *tensor) {
+  checkDType(argument, checkPresent(argument, tensor).dtype);
+  if (!hasExtents(argument, *tensor,
                   [](const Extent &, int64_t actual) { return actual >= 0; }))
-    refuseShape(operand, *tensor, Integers(operand.extents.size(), openExtent));
+    refuseShape(argument, *tensor,
+                Integers(argument.extents.size(), openExtent));
 }
 
-const DLTensor &checkOutput(const Operand &operand, const DLTensor *tensor,
+const DLTensor &checkOutput(const Argument &argument, const DLTensor *tensor,
                             const int64_t *plan) {
-  checkDType(operand, checkPresent(operand, tensor).dtype);
+  checkDType(argument, checkPresent(argument, tensor).dtype);
   auto fits = [&](const Extent &extent, int64_t actual) {
     return actual == extent.resolve(plan);
   };
-  if (!hasExtents(operand, *tensor, fits))
-    refuseShape(operand, *tensor, operand.shape(plan));
+  if (!hasExtents(argument, *tensor, fits))
+    refuseShape(argument, *tensor, argument.shape(plan));
   return *tensor;
 }
 
@@ -147,20 +148,20 @@ Footprint checkData(const TensorName &name, const DLTensor &tensor,
 void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs,
                  bool takesGpu) {
   struct Region {
-    const Operand &operand;
+    const Argument &argument;
     const DLTensor &tensor;
     int64_t begin, end;
   };
   llvm::SmallVector<Region, 12> regions;
-  auto add = [&](const Operand &operand, const DLTensor *tensor) {
-    if (!tensor || !operand.position)
+  auto add = [&](const Argument &argument, const DLTensor *tensor) {
+    if (!tensor || !argument.position)
       return false;
-    Footprint footprint = checkData(operand, *tensor, takesGpu);
+    Footprint footprint = checkData(argument, *tensor, takesGpu);
     if (footprint.isEmpty())
       return false;
     int64_t address = addressOf(*tensor);
-    regions.push_back(
-        {operand, *tensor, address + footprint.begin, address + footprint.end});
+    regions.push_back({argument, *tensor, address + footprint.begin,
+                       address + footprint.end});
     return true;
   };
 
@@ -173,7 +174,7 @@ void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs,
     for (const Region &other : std::span(regions).first(regions.size() - 1))
       if (output.begin < other.end && other.begin < output.end &&
           !areInterleaved(output.tensor, other.tensor))
-        refuseArray(output.operand, "overlaps ", other.operand.label(),
+        refuseArray(output.argument, "overlaps ", other.argument.label(),
                     ", but an output needs memory of its "
                     "own");
   }

@@ -26,24 +26,24 @@ template <typename... Parts>
 const DLTensor &checkPresent(const TensorName &name, const DLTensor *tensor);
 
 /// Whether the rank is right, and each extent that is not open.
-bool hasFixedExtents(const Operand &input, const DLTensor &tensor);
+bool hasFixedExtents(const Argument &input, const DLTensor &tensor);
 
 /// Code with gaps also takes tensors without, but is slower than their own.
 enum class Gaps : bool { MayBeZero, AreNeeded };
 
-/// Whether code for `operand` takes the strides of `tensor`, which has been
+/// Whether code for `argument` takes the strides of `tensor`, which has been
 /// checked.
-bool isLaidOutAs(const Operand &operand, const DLTensor &tensor, Access access,
-                 Gaps gaps);
+bool isLaidOutAs(const Argument &argument, const DLTensor &tensor,
+                 Direction direction, Gaps gaps);
 
 /// Checks the dtype and shape of an input.
-const DLTensor &checkInput(const Operand &operand, const DLTensor *tensor);
+const DLTensor &checkInput(const Argument &argument, const DLTensor *tensor);
 
 /// The same, but any extents will do.
-void checkInputOfAnyShape(const Operand &operand, const DLTensor *tensor);
+void checkInputOfAnyShape(const Argument &argument, const DLTensor *tensor);
 
 /// Checks the dtype and shape of an output, given the call's plan.
-const DLTensor &checkOutput(const Operand &operand, const DLTensor *tensor,
+const DLTensor &checkOutput(const Argument &argument, const DLTensor *tensor,
                             const int64_t *plan);
 
 /// Checks that no extent is negative, and that the size fits 63 bits.

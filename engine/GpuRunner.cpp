@@ -40,8 +40,8 @@ public:
     simulator::GlobalMemory memory;
     forEachWithData(
         signature, inputs, outputs,
-        [&](const Operand &operand, const DLTensor &tensor, bool isOutput) {
-          memory.push_back(regionOf(operand.label(), tensor, isOutput));
+        [&](const Argument &argument, const DLTensor &tensor, bool isOutput) {
+          memory.push_back(regionOf(argument.label(), tensor, isOutput));
         });
     for (size_t pack = 0; pack < code.info.packs.size(); ++pack)
       if (int64_t address = args[code.info.buffers + pack])
@@ -119,7 +119,7 @@ CudaRunner::Copies CudaRunner::stage(Tensors inputs, Tensors outputs,
                                      std::span<int64_t> args,
                                      void *stream) const {
   Copies copies;
-  auto visit = [&](const Operand &operand, const DLTensor &tensor,
+  auto visit = [&](const Argument &argument, const DLTensor &tensor,
                    bool isOutput) {
     if (isOnGpu(tensor))
       return;
@@ -127,8 +127,8 @@ CudaRunner::Copies CudaRunner::stage(Tensors inputs, Tensors outputs,
     if (!copy)
       copy = isOutput ? allocateOnGpu(tensor, ordinal)
                       : copyToGpu(tensor, ordinal, stream);
-    if (*operand.position < code.info.buffers)
-      args[*operand.position] = addressOf(copy->get());
+    if (*argument.position < code.info.buffers)
+      args[*argument.position] = addressOf(copy->get());
   };
   forEachWithData(signature, inputs, outputs, visit);
   return copies;

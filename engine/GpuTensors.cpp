@@ -14,16 +14,16 @@ template <typename Counts>
 static const DLTensor *findInOnePlace(const Signature &signature,
                                       Tensors inputs, Tensors outputs,
                                       const Counts &counts) {
-  const Operand *name = nullptr;
+  const Argument *name = nullptr;
   const DLTensor *first = nullptr;
-  auto visit = [&](const Operand &operand, const DLTensor &tensor, bool) {
+  auto visit = [&](const Argument &argument, const DLTensor &tensor, bool) {
     if (!counts(tensor))
       return;
     if (!first)
-      std::tie(name, first) = std::pair(&operand, &tensor);
+      std::tie(name, first) = std::pair(&argument, &tensor);
     if (isOnGpu(tensor) != isOnGpu(*first) ||
         (isOnGpu(tensor) && tensor.device.device_id != first->device.device_id))
-      refuseArray(operand, "is on ", placeOf(tensor), ", but ", name->label(),
+      refuseArray(argument, "is on ", placeOf(tensor), ", but ", name->label(),
                   " is on ", placeOf(*first),
                   ", and a kernel's arrays must be on one device");
   };
@@ -49,7 +49,7 @@ bool areAlignedForGpu(const Signature &signature, Tensors inputs,
                       Tensors outputs) {
   int64_t bits = 0;
   forEachWithData(signature, inputs, outputs,
-                  [&](const Operand &, const DLTensor &tensor, bool) {
+                  [&](const Argument &, const DLTensor &tensor, bool) {
                     bits |= addressOf(tensor);
                   });
   return bits % gpuTensorAlignment == 0;

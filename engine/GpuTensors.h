@@ -5,7 +5,7 @@
 
 namespace opsmith {
 
-/// Calls `visit(operand, tensor, isOutput)` for each whose data counts.
+/// Calls `visit(argument, tensor, isOutput)` for each whose data counts.
 template <typename Visit>
 void forEachWithData(const Signature &signature, Tensors inputs,
                      Tensors outputs, const Visit &visit) {

@@ -94,7 +94,7 @@ std::optional<GapSizes> findGaps(const DLTensor &tensor,
 }
 
 std::optional<Nesting> findNesting(const DLTensor &tensor,
-                                   const Integers &shape, Access access) {
+                                   const Integers &shape, Direction direction) {
   if (hasLayout(tensor, std::nullopt))
     return Nesting();
   Integers strides = stridesOf(tensor), axes(tensor.ndim);
@@ -113,7 +113,7 @@ std::optional<Nesting> findNesting(const DLTensor &tensor,
     return std::nullopt;
 
   GapSizes gaps = *findGaps(tensor, {order, axes});
-  if (access == Access::Write && anyIsNegative(gaps))
+  if (direction == Direction::Write && anyIsNegative(gaps))
     return std::nullopt;
   // A gap of zero outside another is chance.
   Integers gapped = order;

@@ -57,7 +57,7 @@ bool hasLayout(const DLTensor &tensor, const std::optional<Integers> &strides);
 /// that hasLayout cannot tell apart, so that they share a kernel.
 std::optional<Integers> canonicalStrides(const DLTensor &tensor);
 
-enum class Access : bool { Read, Write };
+enum class Direction : bool { Read, Write };
 
 using GapSizes = llvm::SmallVector<int64_t, 6>;
 
@@ -73,7 +73,7 @@ inline bool anyIsNegative(const GapSizes &gaps) {
 /// The layout that `tensor` shares with its like of other extents, where
 /// `shape` is open. Returns nothing if its strides serve as well, or alone do.
 std::optional<Nesting> findNesting(const DLTensor &tensor,
-                                   const Integers &shape, Access access);
+                                   const Integers &shape, Direction direction);
 
 /// For tensors whose footprints meet: whether they still share no byte, as two
 /// slices of the channels of one array do. May miss a stranger interleaving.

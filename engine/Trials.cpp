@@ -19,10 +19,10 @@ void checkSeconds(double seconds) {
     refuse("seconds is ", seconds, ", but must be finite and not negative");
 }
 
-reference::View viewOf(const Operand &operand, const DLTensor *tensor) {
-  checkData(operand, checkInput(operand, tensor));
-  return {reinterpret_cast<void *>(addressOf(*tensor)), operand.dtype,
-          operand.staticShape(), stridesOf(*tensor)};
+reference::View viewOf(const Argument &argument, const DLTensor *tensor) {
+  checkData(argument, checkInput(argument, tensor));
+  return {reinterpret_cast<void *>(addressOf(*tensor)), argument.dtype,
+          argument.staticShape(), stridesOf(*tensor)};
 }
 
 double timeKernel(const BoundKernel &bound, const DLTensor *const *inputs,

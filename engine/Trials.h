@@ -13,7 +13,7 @@ void checkStatic(const Spec &spec);
 void checkSeconds(double seconds);
 
 /// Checks an input or output that has only constant extents, and views it.
-reference::View viewOf(const Operand &operand, const DLTensor *tensor);
+reference::View viewOf(const Argument &argument, const DLTensor *tensor);
 
 /// The median seconds of a call. On a GPU, copies from the host do not count.
 double timeKernel(const BoundKernel &bound, const DLTensor *const *inputs,

@@ -52,9 +52,9 @@ Buffer Variant::makePack(
 }
 
 bool Variant::takesShapes(Tensors inputs) const {
-  const std::vector<Operand> &operands = problem->getSignature().inputs;
+  const std::vector<Argument> &arguments = problem->getSignature().inputs;
   for (size_t i = 0; i < inputs.size(); ++i)
-    if (inputs[i] && !hasFixedExtents(operands[i], *inputs[i]))
+    if (inputs[i] && !hasFixedExtents(arguments[i], *inputs[i]))
       return false;
   return true;
 }
@@ -72,10 +72,10 @@ int64_t Variant::distanceTo(Tensors inputs) const {
   return distance;
 }
 
-static bool allFit(const std::vector<Operand> &operands, Tensors tensors,
-                   Access access, Gaps gaps) {
+static bool allFit(const std::vector<Argument> &arguments, Tensors tensors,
+                   Direction direction, Gaps gaps) {
   for (size_t i = 0; i < tensors.size(); ++i)
-    if (tensors[i] && !isLaidOutAs(operands[i], *tensors[i], access, gaps))
+    if (tensors[i] && !isLaidOutAs(arguments[i], *tensors[i], direction, gaps))
       return false;
   return true;
 }
@@ -86,8 +86,8 @@ bool Variant::fits(Tensors inputs, Tensors outputs, Gaps gaps) const {
               !(problem->getSpec().options.isUnaligned ||
                 areAlignedForGpu(signature, inputs, outputs))))
     return false;
-  return allFit(signature.inputs, inputs, Access::Read, gaps) &&
-         allFit(signature.outputs, outputs, Access::Write, gaps);
+  return allFit(signature.inputs, inputs, Direction::Read, gaps) &&
+         allFit(signature.outputs, outputs, Direction::Write, gaps);
 }
 
 Words Variant::openValuesOf(Tensors inputs) const {
@@ -95,8 +95,8 @@ Words Variant::openValuesOf(Tensors inputs) const {
   Words open(signature.openExtents + signature.gaps);
   if (!isOpen())
     return open;
-  for (auto [operand, tensor] : llvm::zip(signature.inputs, inputs))
-    for (auto [axis, extent] : llvm::enumerate(operand.extents))
+  for (auto [argument, tensor] : llvm::zip(signature.inputs, inputs))
+    for (auto [axis, extent] : llvm::enumerate(argument.extents))
       if (extent.kind == Extent::Kind::Open)
         open[extent.value] = tensor->shape[axis];
   return open;
@@ -122,12 +122,12 @@ void Variant::run(Tensors inputs, Tensors outputs, const GpuCall &call) const {
   const KernelInfo &info = code->info;
   Words args(addressWords(info)), open = openValuesOf(inputs), storage;
   forEachWithData(signature, inputs, outputs,
-                  [&](const Operand &operand, const DLTensor &tensor, bool) {
-                    if (*operand.position < info.buffers)
-                      args[*operand.position] = addressOf(tensor);
-                    if (!operand.nesting.gaps.empty())
-                      llvm::copy(*findGaps(tensor, operand.nesting),
-                                 open.begin() + operand.firstGap);
+                  [&](const Argument &argument, const DLTensor &tensor, bool) {
+                    if (*argument.position < info.buffers)
+                      args[*argument.position] = addressOf(tensor);
+                    if (!argument.nesting.gaps.empty())
+                      llvm::copy(*findGaps(tensor, argument.nesting),
+                                 open.begin() + argument.firstGap);
                   });
   for (size_t pack = 0; pack < packs.size(); ++pack)
     args[info.buffers + pack] =

@@ -64,24 +64,24 @@ Spec Variants::layOut(Spec spec, Tensors inputs, Tensors outputs) const {
   bool isOpen = llvm::any_of(spec.inputs, [](const InputSpec &input) {
     return llvm::is_contained(input.shape, openExtent);
   });
-  auto follow = [&](auto &stated, const Operand &operand,
+  auto follow = [&](auto &stated, const Argument &argument,
                     const DLTensor *tensor, const Integers &shape,
-                    Access access) {
-    if (!tensor || !operand.position ||
+                    Direction direction) {
+    if (!tensor || !argument.position ||
         (!takesAnyShape() &&
-         isLaidOutAs(operand, *tensor, access, Gaps::AreNeeded)))
+         isLaidOutAs(argument, *tensor, direction, Gaps::AreNeeded)))
       return;
-    std::optional<Nesting> nesting = findNesting(*tensor, shape, access);
+    std::optional<Nesting> nesting = findNesting(*tensor, shape, direction);
     stated.nesting = nesting.value_or(Nesting());
     stated.strides = nesting ? std::nullopt : canonicalStrides(*tensor);
   };
-  for (auto [input, operand, tensor] :
+  for (auto [input, argument, tensor] :
        llvm::zip(spec.inputs, signature.inputs, inputs))
-    follow(input, operand, tensor, input.shape, Access::Read);
-  for (auto [output, operand, tensor] :
+    follow(input, argument, tensor, input.shape, Direction::Read);
+  for (auto [output, argument, tensor] :
        llvm::zip(spec.outputs, signature.outputs, outputs))
-    follow(output, operand, tensor,
-           Integers(tensor->ndim, isOpen ? openExtent : 0), Access::Write);
+    follow(output, argument, tensor,
+           Integers(tensor->ndim, isOpen ? openExtent : 0), Direction::Write);
   spec.options.isUnaligned =
       target.isGpu && !areAlignedForGpu(signature, inputs, outputs);
   return spec;

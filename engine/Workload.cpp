@@ -9,31 +9,31 @@ namespace opsmith {
 /// Short, so that both sides of a round meet the same noise.
 static constexpr double roundSeconds = 2e-3;
 
-const DLTensor *Workload::allocate(const Operand &operand) {
+const DLTensor *Workload::allocate(const Argument &argument) {
   OwnedTensor &tensor = *memory.emplace_back(std::make_unique<OwnedTensor>(
-      toDlpack(*operand.dtype), operand.staticShape(), operand.strides));
-  if (operand.position)
-    tensor.allocate(checkSize(operand, tensor.get()));
+      toDlpack(*argument.dtype), argument.staticShape(), argument.strides));
+  if (argument.position)
+    tensor.allocate(checkSize(argument, tensor.get()));
   return &tensor.get();
 }
 
 Workload::Workload(const Problem &example) {
   const Spec &spec = example.getSpec();
   reference::Views given;
-  for (const Operand &operand : example.getSignature().inputs) {
-    std::string label = operand.label();
-    const DLTensor *tensor = allocate(operand);
-    if (operand.position) {
-      given[label] = viewOf(operand, tensor);
+  for (const Argument &argument : example.getSignature().inputs) {
+    std::string label = argument.label();
+    const DLTensor *tensor = allocate(argument);
+    if (argument.position) {
+      given[label] = viewOf(argument, tensor);
       reference::fillRandom(spec, label, given[label], /*seed=*/0);
     }
     bool isConstant = spec.findInput(label)->constant;
     constants.push_back(isConstant ? tensor : nullptr);
     inputs.push_back(isConstant ? nullptr : tensor);
   }
-  for (const Operand &operand : example.getSignature().outputs) {
-    outputs.push_back(allocate(operand));
-    results[operand.label()] = viewOf(operand, outputs.back());
+  for (const Argument &argument : example.getSignature().outputs) {
+    outputs.push_back(allocate(argument));
+    results[argument.label()] = viewOf(argument, outputs.back());
   }
   check = reference::prepareCheck(spec, given);
 }

@@ -19,7 +19,7 @@ public:
                       const Target &target) const;
 
 private:
-  const DLTensor *allocate(const Operand &operand);
+  const DLTensor *allocate(const Argument &argument);
   bool isRight(const BoundKernel &kernel) const;
 
   std::vector<std::unique_ptr<OwnedTensor>> memory;

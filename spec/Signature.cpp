@@ -6,7 +6,7 @@
 
 namespace opsmith {
 
-Integers Operand::staticShape() const {
+Integers Argument::staticShape() const {
   Integers result(extents.size());
   std::ranges::transform(extents, result.begin(), [](Extent extent) {
     return extent.kind == Extent::Kind::Constant ? extent.value : openExtent;
@@ -14,7 +14,7 @@ Integers Operand::staticShape() const {
   return result;
 }
 
-Integers Operand::shape(const int64_t *values) const {
+Integers Argument::shape(const int64_t *values) const {
   Integers result(extents.size());
   std::ranges::transform(extents, result.begin(),
                          [&](Extent extent) { return extent.resolve(values); });
@@ -34,8 +34,8 @@ std::string Signature::describeBadIndex(const void *indices,
                                         const int64_t *extents,
                                         const int64_t *plan) const {
   const IndexCheck &check = indexCheck.value();
-  const Operand &operand = inputs[check.input];
-  Integers shape = operand.shape(extents);
+  const Argument &argument = inputs[check.input];
+  Integers shape = argument.shape(extents);
   Integers dense = denseStrides(shape);
   int64_t planeSize = check.planeSize.resolve(plan);
   std::string rule = concat("an index must be at least 0 and below ", planeSize,
@@ -48,14 +48,14 @@ std::string Signature::describeBadIndex(const void *indices,
       position[axis] = flat / dense[axis] % shape[axis];
       offset += position[axis] * strides[axis];
     }
-    int64_t value = operand.dtype->bytes == 4
+    int64_t value = argument.dtype->bytes == 4
                         ? static_cast<const int32_t *>(indices)[offset]
                         : static_cast<const int64_t *>(indices)[offset];
     if (value < 0 || value >= planeSize)
-      return concat(operand.label(), formatList(position), " is ", value,
+      return concat(argument.label(), formatList(position), " is ", value,
                     ", but ", rule);
   }
-  return concat(operand.label(), " changed during the call; ", rule);
+  return concat(argument.label(), " changed during the call; ", rule);
 }
 
 } // namespace opsmith

@@ -21,7 +21,7 @@ struct Extent {
   }
 };
 
-struct Operand : TensorName {
+struct Argument : TensorName {
   const DType *dtype = nullptr;
   /// Of its buffer. Absent if the kernel neither reads nor writes its data.
   std::optional<int64_t> position;
@@ -40,7 +40,7 @@ struct Operand : TensorName {
 
 struct Signature {
   /// In the order of the spec's own lists.
-  std::vector<Operand> inputs, outputs;
+  std::vector<Argument> inputs, outputs;
   /// Every -1 of the inputs is an open extent of its own, in order.
   int64_t openExtents = 0;
   /// The kernel takes them after the open extents, those of the inputs first.

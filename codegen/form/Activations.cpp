@@ -62,7 +62,7 @@ private:
   Value polynomial(Value x, ArrayRef<double> coefficients);
   std::pair<Value, Value> expParts(Value x);
   Value exp(Value x);
-  Value overOnePlusExp(Operand numerator, Value x);
+  Value overOnePlusExp(Number numerator, Value x);
   Value tanh(Value x);
   Value normalCdf(Value x);
 };
@@ -111,7 +111,7 @@ Value Expander::exp(Value x) {
   return mul(scale, add(rest, 1));
 }
 
-Value Expander::overOnePlusExp(Operand numerator, Value x) {
+Value Expander::overOnePlusExp(Number numerator, Value x) {
   return div(numerator, add(exp(x), 1));
 }
 

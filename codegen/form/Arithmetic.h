@@ -15,9 +15,9 @@ public:
   using Value = mlir::Value;
 
   /// A value, or a constant in all lanes.
-  struct Operand {
-    Operand(Value value) : value(value) {}
-    Operand(double constant) : constant(constant) {}
+  struct Number {
+    Number(Value value) : value(value) {}
+    Number(double constant) : constant(constant) {}
     Value value;
     double constant = 0;
   };
@@ -26,7 +26,7 @@ public:
       : builder(builder), type(type),
         isDouble(mlir::getElementTypeOrSelf(type).isF64()) {}
 
-  Value get(Operand operand) {
+  Value get(Number operand) {
     if (operand.value)
       return operand.value;
     mlir::TypedAttr number = builder.getFloatAttr(
@@ -36,23 +36,23 @@ public:
         vector ? mlir::DenseElementsAttr::get(vector, number) : number);
   }
 
-  Value add(Operand lhs, Operand rhs) {
+  Value add(Number lhs, Number rhs) {
     return apply<mlir::arith::AddFOp>(lhs, rhs);
   }
-  Value sub(Operand lhs, Operand rhs) {
+  Value sub(Number lhs, Number rhs) {
     return apply<mlir::arith::SubFOp>(lhs, rhs);
   }
-  Value mul(Operand lhs, Operand rhs) {
+  Value mul(Number lhs, Number rhs) {
     return apply<mlir::arith::MulFOp>(lhs, rhs);
   }
-  Value div(Operand lhs, Operand rhs) {
+  Value div(Number lhs, Number rhs) {
     return apply<mlir::arith::DivFOp>(lhs, rhs);
   }
   /// It is NaN if either operand is.
-  Value max(Operand lhs, Operand rhs) {
+  Value max(Number lhs, Number rhs) {
     return apply<mlir::arith::MaximumFOp>(lhs, rhs);
   }
-  Value fma(Value x, Operand factor, Operand addend) {
+  Value fma(Value x, Number factor, Number addend) {
     Value scale = get(factor);
     return mlir::math::FmaOp::create(builder, x, scale, get(addend));
   }
@@ -60,11 +60,11 @@ public:
   Value sqrt(Value x) { return mlir::math::SqrtOp::create(builder, x); }
 
   /// `lhs < rhs ? yes : no`, so a NaN gives `no`.
-  Value ifLess(Operand lhs, Operand rhs, Operand yes, Operand no) {
+  Value ifLess(Number lhs, Number rhs, Number yes, Number no) {
     return choose(mlir::arith::CmpFPredicate::OLT, lhs, rhs, yes, no);
   }
   /// `lhs <= rhs ? yes : no`, so a NaN gives `no`.
-  Value ifAtMost(Operand lhs, Operand rhs, Operand yes, Operand no) {
+  Value ifAtMost(Number lhs, Number rhs, Number yes, Number no) {
     return choose(mlir::arith::CmpFPredicate::OLE, lhs, rhs, yes, no);
   }
   Value atLeast(Value x, double low) { return ifLess(x, low, low, x); }
@@ -88,12 +88,12 @@ protected:
 
 private:
   template <typename Op>
-  Value apply(Operand lhs, Operand rhs) {
+  Value apply(Number lhs, Number rhs) {
     Value left = get(lhs);
     return Op::create(builder, left, get(rhs));
   }
-  Value choose(mlir::arith::CmpFPredicate predicate, Operand lhs, Operand rhs,
-               Operand yes, Operand no) {
+  Value choose(mlir::arith::CmpFPredicate predicate, Number lhs, Number rhs,
+               Number yes, Number no) {
     Value left = get(lhs);
     Value holds =
         mlir::arith::CmpFOp::create(builder, predicate, left, get(rhs));

@@ -30,14 +30,14 @@ KernelBuilder::KernelBuilder(const Spec &spec, Block &entry)
   signature.outputs.resize(spec.outputs.size());
   for (const InputSpec &given : spec.inputs) {
     Input &input = inputs.emplace_back(Input{given});
-    Operand operand{given, given.dtype, std::nullopt, {}, given.strides};
+    Argument argument{given, given.dtype, std::nullopt, {}, given.strides};
     for (auto [axis, extent] : llvm::enumerate(given.shape)) {
       if (extent != openExtent) {
-        operand.extents.push_back({Extent::Kind::Constant, extent});
+        argument.extents.push_back({Extent::Kind::Constant, extent});
         input.sizes.push_back(extent);
         continue;
       }
-      operand.extents.push_back({Extent::Kind::Open, signature.openExtents});
+      argument.extents.push_back({Extent::Kind::Open, signature.openExtents});
       BlockArgument argument = entry.getArgument(signature.openExtents++);
       hintTypical(given, axis, argument);
       Index size = index(argument);
@@ -45,9 +45,9 @@ KernelBuilder::KernelBuilder(const Spec &spec, Block &entry)
               ", but extents cannot be negative");
       input.sizes.push_back(size);
     }
-    addNesting(operand, given.nesting);
-    requireAddressable(operand, input.sizes);
-    signature.inputs.push_back(std::move(operand));
+    addNesting(argument, given.nesting);
+    requireAddressable(argument, input.sizes);
+    signature.inputs.push_back(std::move(argument));
   }
 }
 
@@ -77,28 +77,29 @@ void KernelBuilder::hintTypical(const InputSpec &input, size_t axis,
                                             : input.typical[axis])));
 }
 
-void KernelBuilder::addNesting(Operand &operand, const Nesting &nesting) {
+void KernelBuilder::addNesting(Argument &argument, const Nesting &nesting) {
   if (nesting == Nesting())
     return;
-  if (operand.strides)
-    refuse(operand.label(), " has strides, so it cannot have an order or gaps");
-  auto axes = llvm::to_vector(llvm::seq(std::ssize(operand.extents)));
+  if (argument.strides)
+    refuse(argument.label(),
+           " has strides, so it cannot have an order or gaps");
+  auto axes = llvm::to_vector(llvm::seq(std::ssize(argument.extents)));
   if (!nesting.order.empty() &&
       !std::ranges::is_permutation(nesting.order, axes))
-    refuse(operand.label(), ".order is ", formatList(nesting.order),
+    refuse(argument.label(), ".order is ", formatList(nesting.order),
            ", but must name each of the ", axes.size(), " axes once");
   if (!std::ranges::includes(axes, nesting.gaps) ||
       !llvm::is_sorted(nesting.gaps))
-    refuse(operand.label(), ".gaps is ", formatList(nesting.gaps),
+    refuse(argument.label(), ".gaps is ", formatList(nesting.gaps),
            ", but must be rising axes below ", axes.size());
 
-  Integers shape = operand.staticShape();
+  Integers shape = argument.staticShape();
   if (nesting.gaps.empty() && !llvm::is_contained(shape, openExtent)) {
-    operand.strides = denseStrides(shape, nesting);
+    argument.strides = denseStrides(shape, nesting);
     return;
   }
-  operand.nesting = nesting;
-  operand.firstGap = body.getNumArguments();
+  argument.nesting = nesting;
+  argument.firstGap = body.getNumArguments();
   signature.gaps += std::ssize(nesting.gaps);
   auto kernel = cast<func::FuncOp>(body.getParentOp());
   for (size_t left = nesting.gaps.size(); left > 0; --left)
@@ -191,33 +192,33 @@ static int64_t magnitude(int64_t stride) {
   return std::abs(std::max(stride, -INT64_MAX));
 }
 
-void KernelBuilder::requireAddressable(const Operand &operand,
+void KernelBuilder::requireAddressable(const Argument &argument,
                                        const Indices &sizes) {
   // Dividing the limit cannot overflow, as multiplying the extents could.
-  Index room = INT64_MAX / operand.dtype->bytes;
+  Index room = INT64_MAX / argument.dtype->bytes;
   for (bool constant : {true, false})
     for (Index size : sizes)
       if (size.isConstant() == constant)
         room = floorDiv(room, max(size, 1));
-  require(room - 1, operand.label(), " is too large: a tensor of shape ",
-          formatList(operand.staticShape()), " and dtype ", operand.dtype->name,
-          " must have fewer than 2^63 bytes");
+  require(room - 1, argument.label(), " is too large: a tensor of shape ",
+          formatList(argument.staticShape()), " and dtype ",
+          argument.dtype->name, " must have fewer than 2^63 bytes");
 
-  if (!operand.strides)
+  if (!argument.strides)
     return;
-  const Integers &strides = *operand.strides;
+  const Integers &strides = *argument.strides;
   if (strides.size() != sizes.size())
-    refuse(operand.label(), " has the strides ", formatList(strides),
+    refuse(argument.label(), " has the strides ", formatList(strides),
            ", but needs one for each of its ", sizes.size(), " axes");
   for (auto [axis, size, stride] : llvm::enumerate(sizes, strides))
     if (stride != 0)
-      require(limits::axisSpan / magnitude(stride) + 1 - size, operand.label(),
+      require(limits::axisSpan / magnitude(stride) + 1 - size, argument.label(),
               " has the strides ", formatList(strides), " and the extent ",
               size, " on axis ", axis,
               ", but the ends of an axis must be at most 2^53 elements apart");
 }
 
-void KernelBuilder::requireNoOverlap(const Operand &output,
+void KernelBuilder::requireNoOverlap(const Argument &output,
                                      const Indices &sizes) {
   for (auto [number, axis] : llvm::enumerate(output.nesting.gaps)) {
     Index gap = index(body.getArgument(output.firstGap + number));
@@ -249,23 +250,24 @@ void KernelBuilder::requireNoOverlap(const Operand &output,
   }
 }
 
-Indices KernelBuilder::stridesOf(const Operand &operand, const Indices &sizes) {
-  const Integers &gaps = operand.nesting.gaps;
+Indices KernelBuilder::stridesOf(const Argument &argument,
+                                 const Indices &sizes) {
+  const Integers &gaps = argument.nesting.gaps;
   Indices strides(sizes.size());
   // The elements that the faster axes span.
   Index span = 1;
   bool isDense = true;
   for (int64_t place = std::ssize(sizes); place-- > 0;) {
-    int64_t axis = operand.nesting.axisAt(place);
+    int64_t axis = argument.nesting.axisAt(place);
     Index size = sizes[axis], &stride = strides[axis];
     // A unit axis may have any stride. One choice lets layouts share a kernel.
-    stride = operand.strides && !size.is(1) ? (*operand.strides)[axis] : span;
+    stride = argument.strides && !size.is(1) ? (*argument.strides)[axis] : span;
     if (auto gap = llvm::find(gaps, axis); gap != gaps.end()) {
       stride +=
-          index(body.getArgument(operand.firstGap + (gap - gaps.begin())));
+          index(body.getArgument(argument.firstGap + (gap - gaps.begin())));
       isDense = false;
     }
-    if (place == 0 || size.is(0) || (operand.strides && !size.isConstant()))
+    if (place == 0 || size.is(0) || (argument.strides && !size.isConstant()))
       continue;
     span = isDense ? span * size : span + (size - 1) * stride;
   }
@@ -282,11 +284,11 @@ static Type floatType(Builder &builder, const DType &dtype) {
 
 Value KernelBuilder::read(Input &input) {
   if (!input.value) {
-    Operand &operand = signature.inputs[&input - inputs.data()];
-    operand.position = buffers;
+    Argument &argument = signature.inputs[&input - inputs.data()];
+    argument.position = buffers;
     Type element = isArithmetic ? floatType(*this, *input.dtype)
                                 : getIntegerType(8 * input.dtype->bytes);
-    Indices strides = stridesOf(operand, input.sizes);
+    Indices strides = stridesOf(argument, input.sizes);
     input.value = ops::InputOp::create(*this, buffers++, element, input.sizes,
                                        strides, input.constant);
   }
@@ -305,13 +307,13 @@ void KernelBuilder::write(std::string_view label, const DType &dtype,
                           const Indices &sizes, Value value) {
   const OutputSpec *wanted = spec.findOutput(label);
   size_t number = wanted - spec.outputs.data();
-  Operand &operand = signature.outputs[number];
-  operand = {*wanted, &dtype, std::nullopt, {}, wanted->strides};
+  Argument &argument = signature.outputs[number];
+  argument = {*wanted, &dtype, std::nullopt, {}, wanted->strides};
   for (Index size : sizes)
-    operand.extents.push_back(asResult(size));
-  addNesting(operand, wanted->nesting);
-  requireAddressable(operand, sizes);
-  requireNoOverlap(operand, sizes);
+    argument.extents.push_back(asResult(size));
+  addNesting(argument, wanted->nesting);
+  requireAddressable(argument, sizes);
+  requireNoOverlap(argument, sizes);
   outputValues[number] = value;
 }
 
@@ -320,11 +322,11 @@ void KernelBuilder::checkIndices(const Input &indices, Index planeSize) {
 }
 
 Signature KernelBuilder::finish() {
-  for (auto [operand, value] : llvm::zip(signature.outputs, outputValues)) {
+  for (auto [argument, value] : llvm::zip(signature.outputs, outputValues)) {
     if (!value)
       continue;
-    operand.position = buffers;
-    Indices strides = stridesOf(operand, ops::sizesOf(*this, value));
+    argument.position = buffers;
+    Indices strides = stridesOf(argument, ops::sizesOf(*this, value));
     ops::OutputOp::create(*this, buffers++, value, strides);
   }
   auto end = func::ReturnOp::create(*this, ops::dynamicValues(results));

@@ -87,10 +87,10 @@ private:
                const ops::Indices &values);
   void hintTypical(const InputSpec &input, size_t axis,
                    mlir::BlockArgument extent);
-  void addNesting(Operand &operand, const Nesting &nesting);
-  ops::Indices stridesOf(const Operand &operand, const ops::Indices &sizes);
-  void requireAddressable(const Operand &operand, const ops::Indices &sizes);
-  void requireNoOverlap(const Operand &output, const ops::Indices &sizes);
+  void addNesting(Argument &argument, const Nesting &nesting);
+  ops::Indices stridesOf(const Argument &argument, const ops::Indices &sizes);
+  void requireAddressable(const Argument &argument, const ops::Indices &sizes);
+  void requireNoOverlap(const Argument &output, const ops::Indices &sizes);
   Extent asResult(ops::Index extent);
 
   mlir::Block &body;

@@ -21,11 +21,11 @@ static void checkName(llvm::StringRef name) {
 Interface::Interface(const Problem &problem) : problem(problem) {
   checkName(getName());
   const Signature &signature = problem.getSignature();
-  for (const Operand &operand :
-       llvm::concat<const Operand>(signature.inputs, signature.outputs))
-    if (!operand.nesting.gaps.empty())
-      refuse(getName(), ": ", operand.label(), " has the gaps ",
-             formatList(operand.nesting.gaps),
+  for (const Argument &argument :
+       llvm::concat<const Argument>(signature.inputs, signature.outputs))
+    if (!argument.nesting.gaps.empty())
+      refuse(getName(), ": ", argument.label(), " has the gaps ",
+             formatList(argument.nesting.gaps),
              ", but a run takes no strides; give its \"strides\" instead");
   for (auto [input, given] :
        llvm::zip(signature.inputs, problem.getSpec().inputs)) {
@@ -38,7 +38,7 @@ Interface::Interface(const Problem &problem) : problem(problem) {
              "each run by leaving out \"constant\"");
     (given.constant ? constants : inputs).push_back(&input);
   }
-  for (const Operand &output : signature.outputs)
+  for (const Argument &output : signature.outputs)
     if (output.position)
       outputs.push_back(&output);
 }
@@ -68,38 +68,38 @@ static std::string typeOf(const DType &dtype) {
                 "_t");
 }
 
-static std::string nameOf(const Operand &operand) {
-  std::string name = llvm::StringRef(operand.label()).lower();
+static std::string nameOf(const Argument &argument) {
+  std::string name = llvm::StringRef(argument.label()).lower();
   std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
   return name;
 }
 
-static std::string parametersOf(const std::vector<const Operand *> &operands,
+static std::string parametersOf(const std::vector<const Argument *> &arguments,
                                 const char *qualifier) {
   std::string text;
-  for (const Operand *operand : operands)
-    text += concat(qualifier, typeOf(*operand->dtype), " *", nameOf(*operand),
+  for (const Argument *argument : arguments)
+    text += concat(qualifier, typeOf(*argument->dtype), " *", nameOf(*argument),
                    ", ");
   return text;
 }
 
 /// `firstExtent` is where an output's extents start in `shape`.
-static std::string describe(const Operand &operand, size_t firstExtent) {
+static std::string describe(const Argument &argument, size_t firstExtent) {
   llvm::SmallVector<std::string> extents;
-  for (auto [kind, value] : operand.extents)
+  for (auto [kind, value] : argument.extents)
     extents.push_back(
         kind == Extent::Kind::Constant ? concat(value)
         : kind == Extent::Kind::Open
             ? concat("dims[", value, ']')
             : concat("shape[", firstExtent + extents.size(), ']'));
   return concat(
-      " *   ", nameOf(operand), ": ", operand.dtype->name, " [",
+      " *   ", nameOf(argument), ": ", argument.dtype->name, " [",
       llvm::join(extents, ", "), ']',
-      operand.strides ? ", strides " + formatList(*operand.strides) : "",
-      operand.nesting.order.empty()
+      argument.strides ? ", strides " + formatList(*argument.strides) : "",
+      argument.nesting.order.empty()
           ? ""
-          : ", axes from the slowest " + formatList(operand.nesting.order),
-      operand.position ? "\n" : ", a shape without data\n");
+          : ", axes from the slowest " + formatList(argument.nesting.order),
+      argument.position ? "\n" : ", a shape without data\n");
 }
 
 static std::string declare(const Interface &kernel) {
@@ -107,9 +107,9 @@ static std::string declare(const Interface &kernel) {
   const Signature &signature = kernel.problem.getSignature();
   std::string tensors;
   size_t extents = 0;
-  for (const Operand &input : signature.inputs)
+  for (const Argument &input : signature.inputs)
     tensors += describe(input, 0);
-  for (const Operand &output : signature.outputs) {
+  for (const Argument &output : signature.outputs) {
     tensors += describe(output, extents);
     extents += output.extents.size();
   }

@@ -14,7 +14,7 @@ struct Interface {
   const std::string &getName() const { return problem.getSpec().name; }
 
   const Problem &problem;
-  std::vector<const Operand *> constants, inputs, outputs;
+  std::vector<const Argument *> constants, inputs, outputs;
 };
 
 /// Also refuses two specs with one name.

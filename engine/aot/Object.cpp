@@ -96,17 +96,17 @@ static Features featuresOf(const Target &target) {
 }
 
 /// A tensor that the kernel never touches gets the spare word.
-static int64_t wordOf(const Operand &operand, const Interface &kernel,
+static int64_t wordOf(const Argument &argument, const Interface &kernel,
                       const KernelInfo &info) {
-  return *operand.position < info.buffers
-             ? *operand.position
+  return *argument.position < info.buffers
+             ? *argument.position
              : addressWords(info) + kernel.problem.getSignature().openExtents;
 }
 
-static Footprint footprintOf(const Operand &operand) {
-  OwnedTensor tensor(toDlpack(*operand.dtype), operand.staticShape(),
-                     operand.strides);
-  return checkSize(operand, tensor.get());
+static Footprint footprintOf(const Argument &argument) {
+  OwnedTensor tensor(toDlpack(*argument.dtype), argument.staticShape(),
+                     argument.strides);
+  return checkSize(argument, tensor.get());
 }
 
 /// An entry point loads just the words of `args` that it needs, each by its
@@ -126,7 +126,7 @@ static PackedLayout layOutPacked(const Interface &kernel,
   auto take = [&](int64_t bytes) {
     return std::exchange(offset, nextOffset(offset, bytes));
   };
-  for (const Operand *constant : kernel.constants) {
+  for (const Argument *constant : kernel.constants) {
     int64_t word = wordOf(*constant, kernel, info);
     bool isKept = readsWord(*code.getFunction("run")->getArg(0), word);
     auto [begin, end] = isKept ? footprintOf(*constant) : Footprint();
@@ -135,7 +135,7 @@ static PackedLayout layOutPacked(const Interface &kernel,
       layout.stored.push_back({word, take(end - begin) - begin});
   }
   for (auto [number, pack] : enumerate(info.packs))
-    for (const Operand *constant : kernel.constants)
+    for (const Argument *constant : kernel.constants)
       if (constant->position == pack.source)
         layout.stored.push_back(
             {info.buffers + int64_t(number), take(pack.bytes)});
@@ -182,13 +182,13 @@ Constant *ObjectBuilder::describe(const Interface &kernel,
                                   const PackedLayout &packed) {
   const Signature &signature = kernel.problem.getSignature();
   std::vector<OutputExtent> extents;
-  for (const Operand &output : signature.outputs)
+  for (const Argument &output : signature.outputs)
     for (auto [kind, value] : output.extents)
       extents.push_back({kind == Extent::Kind::Result, value});
   std::vector<int64_t> passed;
-  for (const auto *operands : {&kernel.inputs, &kernel.outputs})
-    for (const Operand *operand : *operands)
-      passed.push_back(wordOf(*operand, kernel, info));
+  for (const auto *arguments : {&kernel.inputs, &kernel.outputs})
+    for (const Argument *argument : *arguments)
+      passed.push_back(wordOf(*argument, kernel, info));
 
   return global(ConstantStruct::getAnon(
       {word(info.buffers), word(info.results), word(info.temporaries),

@@ -81,7 +81,7 @@ static DLTensor describe(const nb::ndarray<nb::ro> &array) {
           array.byte_offset()};
 }
 
-bool Array::tryToView(nb::handle source, Access access) {
+bool Array::tryToView(nb::handle source, Direction direction) {
   if (library->exchange) {
     if (library->exchange->view(source.ptr(), &tensor) == 0)
       return true;
@@ -91,7 +91,7 @@ bool Array::tryToView(nb::handle source, Access access) {
   nb::object lent;
   if (library->takesGpu)
     source = lent = library->hooks.attr("lend")(source);
-  if (nb::ndarray<> writable; access == Access::Read)
+  if (nb::ndarray<> writable; direction == Direction::Read)
     nb::try_cast(source, imported, /*convert=*/false);
   else if (nb::try_cast(source, writable, /*convert=*/false))
     imported = nb::ndarray<nb::ro>(writable);
@@ -100,21 +100,21 @@ bool Array::tryToView(nb::handle source, Access access) {
   return imported.is_valid();
 }
 
-Array::Array(nb::handle source, const char *name, Access access)
+Array::Array(nb::handle source, const char *name, Direction direction)
     : library(&libraryOf(source.type())), object(nb::borrow(source)) {
-  if (access == Access::Write && !library->isMutable)
+  if (direction == Direction::Write && !library->isMutable)
     refuse(name + (" is a " + typeNameOf(source)) +
            ", which is immutable, but an output must be writable");
 
-  if (!tryToView(source, access)) {
+  if (!tryToView(source, direction)) {
     auto [plain, dtypeName] =
         nb::cast<std::pair<nb::object, std::optional<std::string>>>(
             library->hooks.attr("expose")(source, name,
-                                          access == Access::Write));
+                                          direction == Direction::Write));
     // What `plain` lends through an Exchange would die with it.
-    if (library->exchange || !tryToView(plain, access))
+    if (library->exchange || !tryToView(plain, direction))
       refuse(name + (" is a " + typeNameOf(source)) + ", but must be a " +
-             (access == Access::Write ? "writable " : "") +
+             (direction == Direction::Write ? "writable " : "") +
              "strided array that offers DLPack or the buffer protocol");
     if (dtypeName) {
       std::optional<DLDataType> dtype =
@@ -184,12 +184,12 @@ Array::Array(const Home &home, opsmith_tensor_info info)
   if (info.strides && !canHaveStrides(*library, info))
     info.strides = nullptr;
   if (home.isOnGpu()) {
-    *this = Array(allocateOnGpu(home, info), info.name, Access::Write);
+    *this = Array(allocateOnGpu(home, info), info.name, Direction::Write);
     return;
   }
   if (!library->emptyOnCpu.is_none()) {
     object = allocateOnCpu(*library, info);
-    if (!tryToView(object, Access::Write))
+    if (!tryToView(object, Direction::Write))
       refuse(info.name + (" would be a " + typeNameOf(object)) + " of " +
              opsmith_dtype_name(info.dtype) + ", which offers no DLPack");
     adviseHugePages(tensor.data, info);

@@ -44,7 +44,7 @@ struct Home {
   DLDevice device{kDLCPU, 0};
 };
 
-enum class Access : bool { Read, Write };
+enum class Direction : bool { Read, Write };
 
 /// A view of an array, which keeps its memory alive. It may also be absent.
 class Array {
@@ -52,7 +52,7 @@ public:
   Array() = default;
 
   /// Views `source` without a copy. `name` is for the refusal.
-  Array(nb::handle source, const char *name, Access access);
+  Array(nb::handle source, const char *name, Direction direction);
 
   /// Makes an uninitialised, 64-byte aligned array at `home`. It is
   /// dense if that library cannot have the strides of `info`.
@@ -70,7 +70,7 @@ public:
   nb::object toPython() const;
 
 private:
-  bool tryToView(nb::handle source, Access access);
+  bool tryToView(nb::handle source, Direction direction);
 
   const Library *library = nullptr;
   DLTensor tensor{.device = {kDLCPU, 0}};

@@ -136,7 +136,7 @@ nb::object Dispatcher::call(const nb::tuple &inputs, const nb::tuple &settings,
     std::string_view slot = slots[i];
     auto take = [&](nb::handle given) {
       const Array &array =
-          arrays.emplace_back(given, slots[i].c_str(), Access::Read);
+          arrays.emplace_back(given, slots[i].c_str(), Direction::Read);
       key.addTensor(*array.get(), slot == "Filter" || slot == "Bias");
       isOnGpu |= array.getHome().isOnGpu();
     };

@@ -24,7 +24,8 @@ static auto withView(nb::handle tensor, const Exchange *exchange, Use use) {
   if (exchange && exchange->view(tensor.ptr(), &view) == 0)
     return use(view);
   PyErr_Clear();
-  return use(*Array(tensor.attr("detach")(), "a weight", Access::Read).get());
+  return use(
+      *Array(tensor.attr("detach")(), "a weight", Direction::Read).get());
 }
 
 Snapshot::NotedDict::NotedDict(const nb::dict &dict) : dict(dict) {

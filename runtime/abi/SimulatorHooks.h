@@ -13,7 +13,7 @@ namespace opsmith::simulator {
 /// Shared addresses are small, as on a GPU, so no host pointer is among them.
 inline constexpr int64_t sharedBase = 0x100000, sharedWindowBytes = 0x100000;
 
-enum class Access : int32_t { Load, Store, Atomic };
+enum class RequestKind : int32_t { Load, Store, Atomic };
 
 /// Checks an access to global or shared memory, and returns where it lies:
 ///

@@ -8,26 +8,26 @@
 namespace opsmith {
 namespace {
 
-struct Workspaces {
-  Workspace call, scratch;
+struct ReusedBuffers {
+  ReusedBuffer call, scratch;
 };
 
 } // namespace
 
 /// A thread_local would be gone before the host's exit handlers and static
 /// destructors, which may still call a kernel.
-static pthread_key_t workspacesKey;
+static pthread_key_t buffersKey;
 
-[[gnu::constructor]] static void makeWorkspacesKey() {
-  pthread_key_create(&workspacesKey,
-                     [](void *own) { delete static_cast<Workspaces *>(own); });
+[[gnu::constructor]] static void makeBuffersKey() {
+  pthread_key_create(
+      &buffersKey, [](void *own) { delete static_cast<ReusedBuffers *>(own); });
 }
 
-static Workspaces &getOwnWorkspaces() {
-  void *own = pthread_getspecific(workspacesKey);
+static ReusedBuffers &getOwnBuffers() {
+  void *own = pthread_getspecific(buffersKey);
   if (!own)
-    pthread_setspecific(workspacesKey, own = new Workspaces);
-  return *static_cast<Workspaces *>(own);
+    pthread_setspecific(buffersKey, own = new ReusedBuffers);
+  return *static_cast<ReusedBuffers *>(own);
 }
 
 /// The `runTasks` of Steps.h, on the process's pool.
@@ -36,7 +36,7 @@ static auto onThreads(const KernelInfo &info, const int64_t *args) {
                        int64_t taskNanoseconds) {
     std::atomic<bool> succeeded = true;
     parallelFor(tasks, taskNanoseconds, [&](int64_t first, int64_t last) {
-      Workspace::Lease scratch(getOwnWorkspaces().scratch, info.scratchBytes);
+      ReusedBuffer::Lease scratch(getOwnBuffers().scratch, info.scratchBytes);
       if (entry(args, scratch.data(), start + first, start + last) != 0)
         succeeded.store(false, std::memory_order_relaxed);
     });
@@ -56,8 +56,8 @@ Buffer packInput(const KernelCode &code, size_t pack, const void *source) {
 
 bool launch(const KernelCode &code, std::span<int64_t> args,
             const int64_t *plan) {
-  Workspace::Lease memory(getOwnWorkspaces().call,
-                          callBytes(code.info, args.data(), plan));
+  ReusedBuffer::Lease memory(getOwnBuffers().call,
+                             callBytes(code.info, args.data(), plan));
   return runSteps(code, args.data(), plan, memory.data(),
                   onThreads(code.info, args.data()));
 }

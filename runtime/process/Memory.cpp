@@ -47,9 +47,9 @@ Buffer::Buffer(int64_t bytes)
                              std::to_string(bytes) + " bytes");
 }
 
-void Workspace::reallocate(int64_t bytes) {
+void ReusedBuffer::reallocate(int64_t bytes) {
   // The old memory goes first, so that both are never held at once.
-  *this = Workspace();
+  *this = ReusedBuffer();
   buffer = Buffer(bytes);
   capacity = bytes;
 }

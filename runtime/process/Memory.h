@@ -26,29 +26,29 @@ private:
 
 /// Memory that one thread uses again from call to call, so that warm calls
 /// neither allocate nor fault. It holds zeros, or what its last user left.
-class Workspace {
+class ReusedBuffer {
 public:
   /// More than this is given back after use.
   static constexpr int64_t keptBytes = int64_t{256} << 20;
 
-  /// The workspace's memory, until the lease ends. Leases do not nest.
+  /// The reused's memory, until the lease ends. Leases do not nest.
   class Lease {
   public:
-    Lease(Workspace &workspace, int64_t bytes) : workspace(workspace) {
-      if (bytes > workspace.capacity)
-        workspace.reallocate(bytes);
+    Lease(ReusedBuffer &reused, int64_t bytes) : reused(reused) {
+      if (bytes > reused.capacity)
+        reused.reallocate(bytes);
     }
     Lease(const Lease &) = delete;
     Lease &operator=(const Lease &) = delete;
     ~Lease() {
-      if (workspace.capacity > keptBytes)
-        workspace = Workspace();
+      if (reused.capacity > keptBytes)
+        reused = ReusedBuffer();
     }
 
-    std::byte *data() const { return workspace.buffer.data(); }
+    std::byte *data() const { return reused.buffer.data(); }
 
   private:
-    Workspace &workspace;
+    ReusedBuffer &reused;
   };
 
 private:

@@ -245,7 +245,7 @@ TEST(Module, HoldsOnlyWantedWork) {
   signature =
       build(inception({f0, f1, f2, f3}, "", R"("outputs": ["TempOutput"])"))
           .signature;
-  for (const Operand &input : signature.inputs)
+  for (const Argument &input : signature.inputs)
     EXPECT_EQ(!input.position, input.listIndex == 0 || input.listIndex == 3)
         << input.label();
 }

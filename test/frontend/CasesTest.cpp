@@ -9,7 +9,7 @@ class Refused : public testing::TestWithParam<Case> {};
 
 TEST_P(Valid, HasItsShapes) {
   llvm::json::Object shapes;
-  for (const Operand &output : build(GetParam().spec).signature.outputs) {
+  for (const Argument &output : build(GetParam().spec).signature.outputs) {
     if (output.listIndex == 0)
       shapes[output.slot] = llvm::json::Array();
     if (output.listIndex)

@@ -15,9 +15,9 @@ static reference::Verdict verdictOn(const std::string &json, Values values) {
   Signature signature = build(spec).signature;
   std::vector<int32_t> indices(values["Indices"].begin(),
                                values["Indices"].end());
-  auto viewsOf = [&](const std::vector<Operand> &operands) {
+  auto viewsOf = [&](const std::vector<Argument> &operands) {
     reference::Views views;
-    for (const Operand &operand : operands) {
+    for (const Argument &operand : operands) {
       std::string label = operand.label();
       Integers shape = operand.staticShape();
       void *data = values[label].data();

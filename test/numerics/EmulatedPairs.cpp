@@ -64,7 +64,7 @@ int64_t callWithEmulatedPairs(const Spec &spec, const Call &call) {
 
     Integers args(addressWords(info)), plan(planWords(info));
     auto pass = [&](const auto &operands, const Call::Tensors &tensors) {
-      for (const Operand &operand : operands)
+      for (const Argument &operand : operands)
         if (operand.position)
           args[*operand.position] = reinterpret_cast<int64_t>(
               tensors.at(operand.label()).view().data);

@@ -21,21 +21,21 @@ TEST(Buffer, IsZeroedAndAligned) {
 }
 
 /// Whether a second lease of `bytes` sees what the first one wrote.
-bool isKept(Workspace &workspace, int64_t bytes) {
-  *Workspace::Lease(workspace, bytes).data() = std::byte{1};
-  return *Workspace::Lease(workspace, bytes).data() == std::byte{1};
+bool isKept(ReusedBuffer &reused, int64_t bytes) {
+  *ReusedBuffer::Lease(reused, bytes).data() = std::byte{1};
+  return *ReusedBuffer::Lease(reused, bytes).data() == std::byte{1};
 }
 
-TEST(Workspace, KeepsALargeFilterButNotAHugeOne) {
-  Workspace workspace;
-  EXPECT_TRUE(isKept(workspace, 32 << 20));
-  EXPECT_FALSE(isKept(workspace, Workspace::keptBytes + 1));
+TEST(ReusedBuffer, KeepsALargeFilterButNotAHugeOne) {
+  ReusedBuffer reused;
+  EXPECT_TRUE(isKept(reused, 32 << 20));
+  EXPECT_FALSE(isKept(reused, ReusedBuffer::keptBytes + 1));
 }
 
-TEST(Workspace, OutlivesAFailedAllocation) {
-  Workspace workspace;
-  EXPECT_THROW(Workspace::Lease(workspace, tooMuch), std::runtime_error);
-  EXPECT_TRUE(isKept(workspace, 100));
+TEST(ReusedBuffer, OutlivesAFailedAllocation) {
+  ReusedBuffer reused;
+  EXPECT_THROW(ReusedBuffer::Lease(reused, tooMuch), std::runtime_error);
+  EXPECT_TRUE(isKept(reused, 100));
 }
 
 } // namespace

@@ -61,7 +61,7 @@ double errorOverAllowance(const PointForm &points, Side result, Side single,
 }
 
 std::array<Value, 2> evenness::termsOf(Arithmetic &math, Value magnitude,
-                                       Arithmetic::Operand scale) {
+                                       Arithmetic::Number scale) {
   Value threshold = math.mul(scale, tinyShare);
   Value tininess = math.div(
       threshold, math.add(math.add(magnitude, threshold), math.leastNormal()));

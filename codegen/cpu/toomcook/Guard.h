@@ -68,7 +68,7 @@ inline constexpr double tinyShare = 1.0 / 512;
 /// The term of the tiny count, and the term that `unevenness` takes the mean
 /// of. A scale of zero gives zeros.
 std::array<mlir::Value, 2> termsOf(Arithmetic &math, mlir::Value magnitude,
-                                   Arithmetic::Operand scale);
+                                   Arithmetic::Number scale);
 /// It grows with the mean of `scale / magnitude`, without the tiny ones.
 mlir::Value unevennessOf(Arithmetic &math, mlir::Value sum, mlir::Value count);
 /// Never less than a few, since any few factors may be tiny by chance.

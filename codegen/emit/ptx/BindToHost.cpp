@@ -20,7 +20,7 @@ using namespace llvm;
 
 namespace opsmith::codegen {
 
-using simulator::Access;
+using simulator::RequestKind;
 
 /// More than any intrinsic has operands or results.
 static constexpr int mostWords = 16;
@@ -107,9 +107,9 @@ Value *Binder::callHook(std::string_view name, Type *result, StringRef site,
 void Binder::bindAccess(Instruction &instruction, StringRef site) {
   Use &address = *findAddress(instruction);
   auto *atomic = dyn_cast<AtomicRMWInst>(&instruction);
-  Access kind = atomic                       ? Access::Atomic
-                : isa<LoadInst>(instruction) ? Access::Load
-                                             : Access::Store;
+  RequestKind kind = atomic                       ? RequestKind::Atomic
+                     : isa<LoadInst>(instruction) ? RequestKind::Load
+                                                  : RequestKind::Store;
   Type *type = atomic ? atomic->getType() : getLoadStoreType(&instruction);
   Align alignment =
       atomic ? atomic->getAlign() : getLoadStoreAlignment(&instruction);

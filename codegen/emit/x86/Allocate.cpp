@@ -1,8 +1,8 @@
 // A linear scan that splits lives wherever it must. In straight code, the value
 // that is needed last gives up its register. On the way into a loop, registers
 // go first to what it carries and computes, and then to its busiest invariants.
+#include "codegen/emit/x86/Passes.h"
 #include "codegen/emit/x86/Placement.h"
-#include "codegen/emit/x86/Steps.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/bit.h"

@@ -1,7 +1,7 @@
 #include "codegen/emit/x86/Emit.h"
 
+#include "codegen/emit/x86/Passes.h"
 #include "codegen/emit/x86/Selector.h"
-#include "codegen/emit/x86/Steps.h"
 
 using namespace mlir;
 

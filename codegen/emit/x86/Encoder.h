@@ -1,7 +1,7 @@
 // Turns instructions on physical registers into bytes.
 #pragma once
 
-#include "codegen/emit/x86/Steps.h"
+#include "codegen/emit/x86/Passes.h"
 #include "codegen/emit/x86/Xbyak.h"
 
 #include <deque>

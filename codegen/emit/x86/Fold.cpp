@@ -1,4 +1,4 @@
-#include "codegen/emit/x86/Steps.h"
+#include "codegen/emit/x86/Passes.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -14,11 +14,11 @@ public:
 
 private:
   double bytesOf(const Operand &operand, const Sizes &box) const {
-    return operand.elements(box) * double(problem.laneBytes);
+    return operand.elements(box) * double(nest.laneBytes);
   }
   /// What a block takes of the second level where it lies.
   double roomInPlace(const Operand &operand) const {
-    return bytesOf(operand, box) * crowding(problem, operand, box);
+    return bytesOf(operand, box) * crowding(nest, operand, box);
   }
   double repeats(const Operand &in, const Sizes &outer,
                  const Sizes &inner) const;
@@ -33,7 +33,7 @@ private:
 
   Plan &plan;
   const TileCost &cost;
-  const Problem &problem;
+  const LoopNest &nest;
   const Sizes &box, &tile;
   Placements placements;
   double l1, l2;
@@ -49,23 +49,23 @@ private:
 } // namespace
 
 BlockCost::BlockCost(Plan &plan, const TileCost &cost)
-    : plan(plan), cost(cost), problem(cost.problem), box(plan.block),
+    : plan(plan), cost(cost), nest(cost.nest), box(plan.block),
       tile(plan.tile.sizes), placements(plan.placements),
-      l1(double(problem.target.getL1Bytes())),
-      l2(double(problem.target.getL2Bytes())), panel(tile) {
+      l1(double(nest.target.getL1Bytes())),
+      l2(double(nest.target.getL2Bytes())), panel(tile) {
   double tileTerms = cost.terms;
-  for (int axis : llvm::seq(problem.rank())) {
-    auto count = double(tilesOf(problem.extents[axis], box[axis]));
-    (problem.isSummed(axis) ? chunks : blocks) *= count;
-    if (!problem.isSummed(axis))
+  for (int axis : llvm::seq(nest.rank())) {
+    auto count = double(tilesOf(nest.extents[axis], box[axis]));
+    (nest.isSummed(axis) ? chunks : blocks) *= count;
+    if (!nest.isSummed(axis))
       continue;
     panel[axis] = box[axis];
     tileTerms *= double(tilesOf(box[axis], tile[axis]));
   }
-  if (chunks > 1 || problem.form.outs.size() > 1)
-    placements[problem.ins().size()] = Placement::Staged;
+  if (chunks > 1 || nest.form.outs.size() > 1)
+    placements[nest.ins().size()] = Placement::Staged;
   // Short tiles wait for memory whatever is done.
-  plan.prefetches = !problem.fitsCores() && tileTerms >= 400;
+  plan.prefetches = !nest.fitsCores() && tileTerms >= 400;
 }
 
 /// How often an input is used again at once, by loops that it does not vary
@@ -74,7 +74,7 @@ double BlockCost::repeats(const Operand &in, const Sizes &outer,
                           const Sizes &inner) const {
   double count = 1;
   for (int axis : llvm::reverse(plan.order)) {
-    if (problem.isSummed(axis) || outer[axis] <= inner[axis])
+    if (nest.isSummed(axis) || outer[axis] <= inner[axis])
       continue;
     if (in.uses(axis))
       break;
@@ -84,12 +84,12 @@ double BlockCost::repeats(const Operand &in, const Sizes &outer,
 }
 
 void BlockCost::measureFootprint() {
-  for (auto [operand, placement] : llvm::zip(problem.operands, placements)) {
+  for (auto [operand, placement] : llvm::zip(nest.operands, placements)) {
     double bytes = bytesOf(operand, box);
-    bool isOut = &operand == &problem.out();
+    bool isOut = &operand == &nest.out();
     double once = isOut ? 0 : bytesOf(operand, panel);
     panels += once * (placement == Placement::InPlace
-                          ? crowding(problem, operand, panel, Cache::First)
+                          ? crowding(nest, operand, panel, Cache::First)
                           : 1);
     if (placement == Placement::Staged) {
       scratch += bytes;
@@ -109,13 +109,13 @@ void BlockCost::measureFootprint() {
 /// How many times a block of an input comes from beyond the second level.
 double BlockCost::fetchesOf(const Operand &operand, Placement placement) const {
   double distinct = 1;
-  for (int axis : llvm::seq(problem.rank()))
+  for (int axis : llvm::seq(nest.rank()))
     if (operand.uses(axis))
-      distinct *= double(tilesOf(problem.extents[axis], box[axis]));
-  if (&operand == &problem.out() || operand.bytes + footprint < 0.8 * l2)
-    return problem.fitsCores() ? 0 : distinct;
+      distinct *= double(tilesOf(nest.extents[axis], box[axis]));
+  if (&operand == &nest.out() || operand.bytes + footprint < 0.8 * l2)
+    return nest.fitsCores() ? 0 : distinct;
   // Some of what the next block uses again has been pushed out.
-  double again = chunks == 1 ? repeats(operand, problem.extents, box) : 1;
+  double again = chunks == 1 ? repeats(operand, nest.extents, box) : 1;
   double kept = placement == Placement::Packed ? 0 : roomInPlace(operand);
   double lost = std::min(std::max(footprint, kept) / l2 / 2, 1.0);
   return blocks * chunks / again * (1 + (again - 1) * lost);
@@ -124,11 +124,11 @@ double BlockCost::fetchesOf(const Operand &operand, Placement placement) const {
 /// The share of a block of an input that the block before it did not read.
 double BlockCost::newShare(const Operand &in) const {
   for (int axis : llvm::reverse(plan.order)) {
-    if (box[axis] >= problem.extents[axis])
+    if (box[axis] >= nest.extents[axis])
       continue;
     Sizes both = box;
     both[axis] *= 2;
-    return in.uses(axis) && both[axis] <= problem.extents[axis]
+    return in.uses(axis) && both[axis] <= nest.extents[axis]
                ? in.elements(both) / in.elements(box) - 1
                : 1;
   }
@@ -136,14 +136,13 @@ double BlockCost::newShare(const Operand &in) const {
 }
 
 void BlockCost::countOperand(size_t number) {
-  const Operand &operand = problem.operands[number];
-  bool isOut = &operand == &problem.out();
+  const Operand &operand = nest.operands[number];
+  bool isOut = &operand == &nest.out();
   Placement placement = placements[number];
   double fetches = fetchesOf(operand, placement),
          lines = bytesOf(operand, box) / lineBytes;
-  double far =
-      problem.farShare(operand.bytes, fetches * operand.elements(box) *
-                                          double(operand.elementBytes));
+  double far = nest.farShare(operand.bytes, fetches * operand.elements(box) *
+                                                double(operand.elementBytes));
   if (placement == Placement::Packed) {
     // Only the tiles that meet a panel first can hide its way from memory.
     Work fetching;
@@ -159,7 +158,7 @@ void BlockCost::countOperand(size_t number) {
   // cache.
   if (!isOut && !isCopied && bytesOf(operand, panel) > l2 / 2) {
     double tiles = 1;
-    for (int axis : llvm::seq(problem.rank()))
+    for (int axis : llvm::seq(nest.rank()))
       tiles *= double(tilesOf(box[axis], panel[axis]));
     fetches *= tiles * operand.elements(panel) / operand.elements(box);
   }
@@ -172,7 +171,7 @@ void BlockCost::countOperand(size_t number) {
                           : Reach::InPlace,
                operand, box, fetches, far, plan.prefetches);
   if (plan.prefetches || isCopied)
-    countCrowding(work, problem, fetches * lines,
+    countCrowding(work, nest, fetches * lines,
                   plan.prefetches ? room : std::max(room, l2), far);
   if (!isCopied)
     return;
@@ -184,11 +183,11 @@ void BlockCost::countOperand(size_t number) {
 
 /// A tile that writes a part of each line may come back for the rest late.
 void BlockCost::countTornStores() {
-  const Operand &out = problem.out();
+  const Operand &out = nest.out();
   auto used = double(out.runLength(tile) * out.elementBytes);
   auto inner = llvm::reverse(plan.order);
   auto next = llvm::find_if(inner, [&](int axis) {
-    return out.uses(axis) && problem.extents[axis] > tile[axis] &&
+    return out.uses(axis) && nest.extents[axis] > tile[axis] &&
            (box[axis] > tile[axis] || blocks * 2 > cost.tiles);
   });
   if (used < 2 * lineBytes && next != inner.end() &&
@@ -201,10 +200,10 @@ void BlockCost::countTornStores() {
 double BlockCost::affordableParts(double partBytes) const {
   constexpr double spareShare = 0.02, cyclesPerByte = 0.25,
                    cyclesPerTask = 2000;
-  if (problem.weights())
+  if (nest.weights())
     return 1;
   double spareBytes =
-      std::max(problem.bytes / 16, double(problem.target.getL3Bytes()) / 2);
+      std::max(nest.bytes / 16, double(nest.target.getL3Bytes()) / 2);
   return std::min(spareBytes / std::max(partBytes, 1.0),
                   spareShare * work.cycles() /
                       (partBytes * cyclesPerByte + blocks * cyclesPerTask));
@@ -214,11 +213,11 @@ double BlockCost::affordableParts(double partBytes) const {
 /// through it in order. Returns how many of the longest parts make up the sum.
 double BlockCost::cutInto(double parts, Sizes &task) const {
   double made = 1;
-  for (int axis : llvm::seq(problem.rank()))
-    task[axis] = problem.isSummed(axis) ? 0 : box[axis];
-  for (int axis : llvm::reverse(problem.ins().front().fastest)) {
-    int64_t count = tilesOf(problem.extents[axis], box[axis]);
-    if (!problem.isSummed(axis) || count == 1 || made >= parts)
+  for (int axis : llvm::seq(nest.rank()))
+    task[axis] = nest.isSummed(axis) ? 0 : box[axis];
+  for (int axis : llvm::reverse(nest.ins().front().fastest)) {
+    int64_t count = tilesOf(nest.extents[axis], box[axis]);
+    if (!nest.isSummed(axis) || count == 1 || made >= parts)
       continue;
     int64_t each = std::max<int64_t>(int64_t(double(count) * made / parts), 1);
     task[axis] = box[axis] * each;
@@ -229,13 +228,13 @@ double BlockCost::cutInto(double parts, Sizes &task) const {
 
 /// Cutting the sum gives more tasks, at the price of adding up the parts.
 void BlockCost::cutSum(double workspaceBytes) {
-  double partBytes = cost.spreadsLanes
-                         ? cost.tiles * double(plan.tile.sums * problem.width *
-                                               problem.laneBytes)
-                         : problem.out().bytes;
+  double partBytes =
+      cost.spreadsLanes
+          ? cost.tiles * double(plan.tile.sums * nest.width * nest.laneBytes)
+          : nest.out().bytes;
   // A running sum of many chunks would lose accuracy.
   double fewest = std::ceil(chunks / 2048);
-  double forCores = std::ceil(2 * double(problem.target.getCores()) / blocks);
+  double forCores = std::ceil(2 * double(nest.target.getCores()) / blocks);
   double tried = 0;
   Sizes task = box;
   for (double wanted : {fewest, forCores, affordableParts(partBytes)}) {
@@ -243,16 +242,16 @@ void BlockCost::cutSum(double workspaceBytes) {
       continue;
     double parts = tried = cutInto(wanted, task);
     double bytes = parts > 1 || cost.spreadsLanes ? parts * partBytes : 0;
-    bool isOpen = llvm::any_of(llvm::seq(problem.rank()), [&](int axis) {
-      return problem.isSummed(axis) && problem.isOpen(axis) && task[axis];
+    bool isOpen = llvm::any_of(llvm::seq(nest.rank()), [&](int axis) {
+      return nest.isSummed(axis) && nest.isOpen(axis) && task[axis];
     });
     if (bytes > workspaceBytes || (isOpen && partBytes > l1))
       continue;
     Work whole = work;
     whole[Cost::Task] += blocks * parts;
-    countPartialSums(whole, problem, bytes);
+    countPartialSums(whole, nest, bytes);
     double cycles = whole.cycles(),
-           total = onAllCores(problem, cycles, blocks * parts);
+           total = onAllCores(nest, cycles, blocks * parts);
     if (total < plan.cycles) {
       plan.cycles = total;
       plan.task = task;
@@ -265,16 +264,16 @@ void BlockCost::cutSum(double workspaceBytes) {
 void BlockCost::price(double workspaceBytes) {
   plan.cycles = INFINITY;
   measureFootprint();
-  size_t out = problem.ins().size();
+  size_t out = nest.ins().size();
   bool packs = placements[1] == Placement::Packed;
-  workspaceBytes -= scratch * double(problem.target.getCores());
-  if (packs && !problem.weights().getConstant())
-    workspaceBytes -= bytesOf(problem.ins().back(), problem.extents);
+  workspaceBytes -= scratch * double(nest.target.getCores());
+  if (packs && !nest.weights().getConstant())
+    workspaceBytes -= bytesOf(nest.ins().back(), nest.extents);
   if (footprint > 0.8 * l2 || workspaceBytes < 0)
     return;
 
   std::array<double, 2> misses{};
-  for (auto [in, share] : llvm::zip(problem.ins(), misses))
+  for (auto [in, share] : llvm::zip(nest.ins(), misses))
     share = footprint < 0.8 * l1 ? 0
             : panels < 0.8 * l1  ? 1 / repeats(in, box, tile)
                                  : 1;

@@ -45,45 +45,44 @@ void countExposure(Work &work) {
       std::max(0.0, fetchCycles(work) - work[Cost::Multiply] / 2);
 }
 
-double fillOf(const Problem &problem, double row) {
-  auto width = double(problem.width);
+double fillOf(const LoopNest &nest, double row) {
+  auto width = double(nest.width);
   return row / (std::ceil(row / width) * width);
 }
 
-void countCopy(Work &work, const Problem &problem, double elements, double row,
+void countCopy(Work &work, const LoopNest &nest, double elements, double row,
                double shuffles, double fill) {
   double vectors =
-      elements / double(problem.width) / std::min(fill, fillOf(problem, row));
+      elements / double(nest.width) / std::min(fill, fillOf(nest, row));
   work[Cost::CopyVector] += vectors;
   work[Cost::CopyShuffle] += vectors * shuffles;
   work[Cost::CopyRow] += elements / row;
 }
 
-void countPartialSums(Work &work, const Problem &problem, double bytes) {
+void countPartialSums(Work &work, const LoopNest &nest, double bytes) {
   if (bytes == 0)
     return;
   work[Cost::Task] += 20;
-  work[Cost::CopyVector] +=
-      2 * bytes / double(problem.width * problem.laneBytes);
+  work[Cost::CopyVector] += 2 * bytes / double(nest.width * nest.laneBytes);
   for (Reach reach : {Reach::Written, Reach::Copied})
     countFetches(work, reach, bytes / lineBytes, 0,
-                 problem.farShare(bytes, bytes));
+                 nest.farShare(bytes, bytes));
 }
 
-void countCrowding(Work &work, const Problem &problem, double lines,
-                   double bytes, double farShare) {
-  double fill = bytes / double(problem.target.getL2Bytes());
+void countCrowding(Work &work, const LoopNest &nest, double lines, double bytes,
+                   double farShare) {
+  double fill = bytes / double(nest.target.getL2Bytes());
   lines *= 0.3 + farShare;
   work[Cost::Crowded] += lines * std::min(fill, 1.0);
   work[Cost::Evicted] += lines * std::clamp(fill - 0.6, 0.0, 1.0);
 }
 
-double crowding(const Problem &problem, const Operand &operand,
-                const Sizes &box, Cache cache) {
+double crowding(const LoopNest &nest, const Operand &operand, const Sizes &box,
+                Cache cache) {
   constexpr int64_t ways = 16;
   int64_t run = operand.runLength(box),
           wayBytes = cache == Cache::First ? pageBytes
-                                           : problem.target.getL2Bytes() / ways;
+                                           : nest.target.getL2Bytes() / ways;
   for (int axis : operand.fastest)
     if (box[axis] > 1 && operand.strides[axis] > run)
       return std::max(

@@ -1,7 +1,7 @@
 // Counts the work of bringing operands to the core.
 #pragma once
 
-#include "compiler/schedule/Problem.h"
+#include "compiler/schedule/LoopNest.h"
 #include "compiler/schedule/cpu/Work.h"
 
 namespace opsmith::schedule {
@@ -25,24 +25,24 @@ void countExposure(Work &work);
 
 /// Counts a move of `elements` in rows of `row`, whose vectors each take
 /// `shuffles`, and are filled at best to the share `fill`.
-void countCopy(Work &work, const Problem &problem, double elements, double row,
+void countCopy(Work &work, const LoopNest &nest, double elements, double row,
                double shuffles, double fill = 1);
 
 /// Counts the writing and adding up of partial sums.
-void countPartialSums(Work &work, const Problem &problem, double bytes);
+void countPartialSums(Work &work, const LoopNest &nest, double bytes);
 
 /// The share of its vectors' lanes that a row of this length fills.
-double fillOf(const Problem &problem, double row);
+double fillOf(const LoopNest &nest, double row);
 
 /// Counts `lines` that are fetched ahead while `bytes` are in use.
-void countCrowding(Work &work, const Problem &problem, double lines,
-                   double bytes, double farShare);
+void countCrowding(Work &work, const LoopNest &nest, double lines, double bytes,
+                   double farShare);
 
 enum class Cache : uint8_t { First, Second };
 
 /// How many times its size a box takes of a cache, where rows that are a large
 /// power of two apart share sets.
-double crowding(const Problem &problem, const Operand &operand,
-                const Sizes &box, Cache cache = Cache::Second);
+double crowding(const LoopNest &nest, const Operand &operand, const Sizes &box,
+                Cache cache = Cache::Second);
 
 } // namespace opsmith::schedule

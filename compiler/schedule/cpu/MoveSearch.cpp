@@ -27,23 +27,22 @@ enum class Ending : uint8_t {
 
 /// Whether even the nearest elements of an operand are an open stride apart, so
 /// that they are loaded or stored one by one.
-static bool movesSingly(const Problem &problem, const Operand &operand) {
-  const codegen::Access &access = &operand == &problem.out()
-                                      ? problem.form.outs.front()
-                                      : problem.form.ins.front();
+static bool movesSingly(const LoopNest &nest, const Operand &operand) {
+  const codegen::Access &access =
+      &operand == &nest.out() ? nest.form.outs.front() : nest.form.ins.front();
   return !operand.fastest.empty() &&
          !access.strideAlong(operand.fastest.front());
 }
 
 /// Grows the tile until its rows in the operand's memory fill vectors.
-static void coverVectors(const Problem &problem, const Operand &operand,
+static void coverVectors(const LoopNest &nest, const Operand &operand,
                          int64_t width, Ending ending, Sizes &tile) {
-  if (movesSingly(problem, operand))
+  if (movesSingly(nest, operand))
     return;
   // The elements that the tile has in a row, and how far that row reaches.
   int64_t length = 1, reach = 1;
   for (int axis : operand.fastest) {
-    int64_t extent = problem.extents[axis], stride = operand.strides[axis];
+    int64_t extent = nest.extents[axis], stride = operand.strides[axis];
     // Rows with padding at their ends overlap.
     length = std::min(length, stride);
     if (length % width == 0 ||
@@ -51,7 +50,7 @@ static void coverVectors(const Problem &problem, const Operand &operand,
       return;
     int64_t wanted = ending == Ending::Short ? width / length
                                              : width / std::gcd(width, length);
-    bool takesAll = !problem.isOpen(axis) &&
+    bool takesAll = !nest.isOpen(axis) &&
                     extent < (ending == Ending::Whole ? 2 * wanted : wanted);
     tile[axis] = std::max(tile[axis], takesAll ? extent : wanted);
     if (!takesAll || length * extent > width)
@@ -68,19 +67,18 @@ static int64_t vectorsOf(const Operand &operand, const Sizes &tile,
 }
 
 /// The vectors that a tile takes, on the side where it fills them worse.
-static int64_t vectorsIn(const Problem &problem, const Sizes &tile,
+static int64_t vectorsIn(const LoopNest &nest, const Sizes &tile,
                          int64_t width) {
   int64_t most = tilesOf(volume(tile), width);
-  for (const Operand &operand : problem.operands)
+  for (const Operand &operand : nest.operands)
     if (operand.runLength(tile) > 1)
       most = std::max(most, vectorsOf(operand, tile, width));
   return most;
 }
 
 /// The cycles of the whole move, were all of it in the first-level cache.
-static double cyclesOf(const Problem &problem, const Sizes &tile,
-                       int64_t width) {
-  const Operand &in = problem.operands.front(), &out = problem.out();
+static double cyclesOf(const LoopNest &nest, const Sizes &tile, int64_t width) {
+  const Operand &in = nest.operands.front(), &out = nest.out();
   auto loads = double(vectorsOf(in, tile, width)),
        stores = double(vectorsOf(out, tile, width));
   // A stored vector draws on one loaded vector for each of its stretches.
@@ -94,43 +92,41 @@ static double cyclesOf(const Problem &problem, const Sizes &tile,
       loads, double(std::min(out.runLength(tile), width)) / double(together));
   double shuffles = std::max(loads, stores) * std::log2(std::max(sources, 1.0));
   // Only AVX-512 shuffles narrow elements across a whole vector in one step.
-  bool isCheap = problem.target.getMasks() || width * problem.laneBytes <= 16;
+  bool isCheap = nest.target.getMasks() || width * nest.laneBytes <= 16;
   double tiles = 1, inside = 1;
-  for (auto [extent, size] : llvm::zip(problem.extents, tile)) {
+  for (auto [extent, size] : llvm::zip(nest.extents, tile)) {
     tiles *= double(tilesOf(extent, size));
     inside *= std::floor(double(extent) / double(size));
   }
   double accesses = 0.7 * loads + 1.3 * stores;
-  double perMask = problem.target.getMasks() ? 2
-                   : problem.laneBytes >= 4  ? 5
-                                             : double(width);
+  double perMask = nest.target.getMasks() ? 2
+                   : nest.laneBytes >= 4  ? 5
+                                          : double(width);
   return tiles * (4 + accesses + shuffles * (isCheap ? 0.6 : 1.2)) +
          (tiles - inside) * accesses * perMask;
 }
 
 /// Returns the width and the tile.
-static std::pair<int64_t, Sizes> chooseRegisterTile(const Problem &problem) {
-  std::pair<int64_t, Sizes> best(1, Sizes(problem.rank(), 1));
+static std::pair<int64_t, Sizes> chooseRegisterTile(const LoopNest &nest) {
+  std::pair<int64_t, Sizes> best(1, Sizes(nest.rank(), 1));
   double least = INFINITY;
   constexpr std::array endings = {Ending::Exact, Ending::Short, Ending::Whole};
   // Filling more lanes than this one by one is slower, and gives code that LLVM
   // takes up to a minute over.
   constexpr int64_t mostSingleLanes = 8;
-  int64_t widest = problem.width;
-  if (movesSingly(problem, problem.operands.front()) ||
-      movesSingly(problem, problem.out()))
+  int64_t widest = nest.width;
+  if (movesSingly(nest, nest.operands.front()) || movesSingly(nest, nest.out()))
     widest = std::min(widest, mostSingleLanes);
   for (int64_t width = widest;
-       width > 1 && (width >= problem.width / 2 || std::isinf(least));
-       width /= 2)
+       width > 1 && (width >= nest.width / 2 || std::isinf(least)); width /= 2)
     for (Ending reading : endings)
       for (Ending writing : endings) {
-        Sizes tile(problem.rank(), 1);
-        coverVectors(problem, problem.operands.front(), width, reading, tile);
-        coverVectors(problem, problem.out(), width, writing, tile);
-        double cycles = vectorsIn(problem, tile, width) > mostVectors
+        Sizes tile(nest.rank(), 1);
+        coverVectors(nest, nest.operands.front(), width, reading, tile);
+        coverVectors(nest, nest.out(), width, writing, tile);
+        double cycles = vectorsIn(nest, tile, width) > mostVectors
                             ? INFINITY
-                            : cyclesOf(problem, tile, width);
+                            : cyclesOf(nest, tile, width);
         // Whole lines suit the caches, so a tie goes to the first.
         if (cycles < 0.9 * least) {
           least = cycles;
@@ -141,17 +137,16 @@ static std::pair<int64_t, Sizes> chooseRegisterTile(const Problem &problem) {
 }
 
 /// Lengthens a small tile along the output, to spread the cost of a loop step.
-static void unroll(const Problem &problem, int64_t width, Sizes &tile) {
-  int64_t most = problem.form.epilogue.empty() ? 8 : 4;
-  for (int axis : problem.out().fastest) {
-    int64_t extent = problem.extents[axis], unit = tile[axis];
+static void unroll(const LoopNest &nest, int64_t width, Sizes &tile) {
+  int64_t most = nest.form.epilogue.empty() ? 8 : 4;
+  for (int axis : nest.out().fastest) {
+    int64_t extent = nest.extents[axis], unit = tile[axis];
     if (unit >= extent)
       continue;
-    int64_t room = most / vectorsIn(problem, tile, width),
+    int64_t room = most / vectorsIn(nest, tile, width),
             units = tilesOf(extent, unit);
     // A block's rows have a bound, even if their extent is open.
-    if (units <= room &&
-        problem.form.axes[axis].extent.upperBound() == extent) {
+    if (units <= room && nest.form.axes[axis].extent.upperBound() == extent) {
       tile[axis] = extent;
       return;
     }
@@ -164,30 +159,30 @@ static void unroll(const Problem &problem, int64_t width, Sizes &tile) {
 }
 
 /// Grows a box along the operand's memory until it is `length` elements long.
-static void lengthen(const Problem &problem, const Operand &operand,
+static void lengthen(const LoopNest &nest, const Operand &operand,
                      const Sizes &tile, int64_t length, Sizes &box) {
   int64_t covered = 1;
   for (int axis : operand.fastest) {
-    int64_t units = tilesOf(problem.extents[axis], tile[axis]);
+    int64_t units = tilesOf(nest.extents[axis], tile[axis]);
     int64_t wanted = tilesOf(tilesOf(length, covered), tile[axis]);
     box[axis] = std::max(
         box[axis],
         tile[axis] * tilesOf(units, std::max<int64_t>(units / wanted, 1)));
-    if (box[axis] < problem.extents[axis] || covered * box[axis] >= length)
+    if (box[axis] < nest.extents[axis] || covered * box[axis] >= length)
       return;
-    covered *= problem.extents[axis];
+    covered *= nest.extents[axis];
   }
 }
 
-static Sizes taskBox(const Problem &problem, const Sizes &tile) {
-  const Operand &out = problem.out();
+static Sizes taskBox(const LoopNest &nest, const Sizes &tile) {
+  const Operand &out = nest.out();
   Sizes box = tile;
-  for (const Operand &operand : problem.operands)
-    lengthen(problem, operand, tile, 512 / operand.elementBytes, box);
+  for (const Operand &operand : nest.operands)
+    lengthen(nest, operand, tile, 512 / operand.elementBytes, box);
   for (int64_t length = 1024;
        length <= taskBytes && volume(box) * out.elementBytes < taskBytes;
        length *= 2)
-    lengthen(problem, out, tile, length / out.elementBytes, box);
+    lengthen(nest, out, tile, length / out.elementBytes, box);
   return box;
 }
 
@@ -206,25 +201,24 @@ ops::Matching chooseMatching(const codegen::Form &form) {
 }
 
 /// A task takes whole planes, since an index may point anywhere in its own.
-static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
+static void scheduleIndexed(codegen::Form &form, const LoopNest &nest) {
   const codegen::Access &wide =
       form.indexed.getScatters() ? form.outs.front() : form.ins.front();
-  double planeBytes = double(problem.laneBytes);
+  double planeBytes = double(nest.laneBytes);
   for (const codegen::Dim &dim : ArrayRef(wide.dims).drop_front(2))
     planeBytes *= double(std::max<int64_t>(ops::typicalValue(dim.size), 1));
   int64_t planes =
-      std::min(problem.extents[1], int64_t(taskBytes / planeBytes) + 1);
-  double bytes = problem.bytes +
-                 planeBytes * double(problem.extents[0] * problem.extents[1]);
+      std::min(nest.extents[1], int64_t(taskBytes / planeBytes) + 1);
+  double bytes =
+      nest.bytes + planeBytes * double(nest.extents[0] * nest.extents[1]);
   form.axes[0].task = 1;
   form.axes[1].task = planes;
-  form.width = std::max<int64_t>(problem.target.getVectorBytes() /
-                                     std::max<int64_t>(problem.laneBytes, 4),
-                                 1);
+  form.width = std::max<int64_t>(
+      nest.target.getVectorBytes() / std::max<int64_t>(nest.laneBytes, 4), 1);
   form.matching = chooseMatching(form);
-  form.stream = form.indexed.getScatters() &&
-                (bytes > double(problem.target.getL3Bytes()) ||
-                 problem.isOpen(0) || problem.isOpen(1));
+  form.stream =
+      form.indexed.getScatters() && (bytes > double(nest.target.getL3Bytes()) ||
+                                     nest.isOpen(0) || nest.isOpen(1));
   form.nanoseconds =
       1 +
       int64_t(std::min(planeBytes * double(planes) / bytesPerNanosecond, 1e15));
@@ -232,34 +226,34 @@ static void scheduleIndexed(codegen::Form &form, const Problem &problem) {
 
 void scheduleMove(codegen::Form &form, ops::TargetAttr target,
                   bool isInsideTask) {
-  Problem problem(form, target);
+  LoopNest nest(form, target);
   if (form.indexed)
-    return scheduleIndexed(form, problem);
-  auto [width, tile] = chooseRegisterTile(problem);
-  unroll(problem, width, tile);
+    return scheduleIndexed(form, nest);
+  auto [width, tile] = chooseRegisterTile(nest);
+  unroll(nest, width, tile);
 
-  Sizes box = isInsideTask ? problem.extents : taskBox(problem, tile);
+  Sizes box = isInsideTask ? nest.extents : taskBox(nest, tile);
   // Inside a task, follow the tensor: its copy is in cache anyway.
   const Operand &leader =
       isInsideTask && !form.ins.empty() && form.outs.front().isPadded()
-          ? problem.ins().front()
-          : problem.out();
+          ? nest.ins().front()
+          : nest.out();
   for (auto [number, axis] : llvm::enumerate(form.axes)) {
     axis.registers = tile[number];
     if (!isInsideTask &&
-        (box[number] < problem.extents[number] || problem.isOpen(int(number))))
+        (box[number] < nest.extents[number] || nest.isOpen(int(number))))
       axis.task = box[number];
   }
   form.width = width;
   form.splitBorders = true;
   if (!isInsideTask) {
-    form.stream = problem.streamsOutput() || problem.hasOpenAxis();
+    form.stream = nest.streamsOutput() || nest.hasOpenAxis();
     // Hardware prefetches long rows better, but not the many short ones of a
     // transpose.
-    form.prefetch = form.stream && problem.operands.front().runLength(box) *
-                                           problem.laneBytes <
-                                       taskBytes / 16;
-    form.nanoseconds = 1 + volume(box) * problem.laneBytes / bytesPerNanosecond;
+    form.prefetch =
+        form.stream &&
+        nest.operands.front().runLength(box) * nest.laneBytes < taskBytes / 16;
+    form.nanoseconds = 1 + volume(box) * nest.laneBytes / bytesPerNanosecond;
   }
   form.sortAxes([&](int axis) { return std::pair(-leader.strides[axis], 0); });
 }

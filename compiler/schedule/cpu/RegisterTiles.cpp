@@ -11,7 +11,7 @@ namespace {
 
 class Enumerator {
 public:
-  Enumerator(const Problem &problem,
+  Enumerator(const LoopNest &nest,
              function_ref<void(const RegisterTile &)> visit);
   void run();
 
@@ -27,7 +27,7 @@ private:
   bool fitsRegisters(const RegisterTile &tile) const;
   void unroll(RegisterTile tile);
 
-  const Problem &problem;
+  const LoopNest &nest;
   function_ref<void(const RegisterTile &)> visit;
   /// The parallel axes of each kind, from the fastest in the output.
   std::array<AxisList, 4> axesOfKind;
@@ -38,55 +38,52 @@ private:
 
 } // namespace
 
-bool hasLanesAlongSum(const Problem &problem, const RegisterTile &tile) {
-  return !tile.lanes.empty() && problem.isSummed(tile.lanes.front());
+bool hasLanesAlongSum(const LoopNest &nest, const RegisterTile &tile) {
+  return !tile.lanes.empty() && nest.isSummed(tile.lanes.front());
 }
 
-int64_t termsOf(const Problem &problem, const RegisterTile &tile) {
-  return tile.sums * (hasLanesAlongSum(problem, tile) ? tile.vectors : 1);
+int64_t termsOf(const LoopNest &nest, const RegisterTile &tile) {
+  return tile.sums * (hasLanesAlongSum(nest, tile) ? tile.vectors : 1);
 }
 
-Enumerator::Enumerator(const Problem &problem,
+Enumerator::Enumerator(const LoopNest &nest,
                        function_ref<void(const RegisterTile &)> visit)
-    : problem(problem), visit(visit), isExact(problem.rank()) {
-  for (int axis : problem.out().fastest)
+    : nest(nest), visit(visit), isExact(nest.rank()) {
+  for (int axis : nest.out().fastest)
     axesOfKind[kindOf(axis)].push_back(axis);
-  if (problem.ins().size() == 2)
-    for (const Operand::Subscript &subscript : problem.ins()[1].subscripts)
+  if (nest.ins().size() == 2)
+    for (const Operand::Subscript &subscript : nest.ins()[1].subscripts)
       for (auto [axis, coefficient] : subscript.terms)
         isExact[axis] |= subscript.checked;
-  for (int axis : llvm::seq(problem.rank()))
-    if (problem.isSummed(axis) &&
-        problem.form.axes[axis].extent.constantOr(0) > 1 &&
-        problem.extents[axis] <= 16 &&
-        (problem.weights() || problem.ins().size() == 1))
+  for (int axis : llvm::seq(nest.rank()))
+    if (nest.isSummed(axis) && nest.form.axes[axis].extent.constantOr(0) > 1 &&
+        nest.extents[axis] <= 16 && (nest.weights() || nest.ins().size() == 1))
       taps.push_back(axis);
 }
 
 int Enumerator::kindOf(int axis) const {
   int kind = 0;
-  for (auto [number, in] : llvm::enumerate(problem.ins()))
+  for (auto [number, in] : llvm::enumerate(nest.ins()))
     kind |= int(in.uses(axis)) << number;
   return kind;
 }
 
 /// How many times as many sums fit in the registers.
 int64_t Enumerator::roomFor(const RegisterTile &tile) const {
-  int64_t registers =
-      problem.target.getRegisters() - 1 - !problem.target.getFma();
-  if (problem.ins().size() == 1)
+  int64_t registers = nest.target.getRegisters() - 1 - !nest.target.getFma();
+  if (nest.ins().size() == 1)
     return std::min<int64_t>(registers / 2, 8) / tile.sums;
   // One input's vectors stay in registers beside the sums. Many rows of one
   // vector would wait for their loads.
   return std::min<int64_t>(std::max((registers - tile.sums) / tile.sums,
                                     registers / (tile.sums + 1)),
-                           problem.target.getRegisters() / 2);
+                           nest.target.getRegisters() / 2);
 }
 
 /// A window that slides over rows keeps its elements in registers from one
 /// unrolled tap to the next.
 bool Enumerator::fitsRegisters(const RegisterTile &tile) const {
-  const Operand &windows = problem.ins().front();
+  const Operand &windows = nest.ins().front();
   bool slides = llvm::any_of(
       windows.subscripts, [&](const Operand::Subscript &subscript) {
         return llvm::count_if(subscript.terms, [&](auto term) {
@@ -100,25 +97,24 @@ bool Enumerator::fitsRegisters(const RegisterTile &tile) const {
       slides ? windows.elements(rows) *
                    double(tile.variesAlongLanes(windows) ? tile.vectors : 1)
              : 0;
-  return double(tile.sums) + held <=
-             double(problem.target.getRegisters() - 2) ||
+  return double(tile.sums) + held <= double(nest.target.getRegisters() - 2) ||
          !slides;
 }
 
 void Enumerator::unroll(RegisterTile tile) {
   // A phase in registers takes its taps along, so that constants settle which
   // terms there are.
-  int64_t terms = termsOf(problem, tile);
-  if (problem.ins().size() == 2)
-    for (const Operand::Subscript &subscript : problem.ins()[1].subscripts) {
+  int64_t terms = termsOf(nest, tile);
+  if (nest.ins().size() == 2)
+    for (const Operand::Subscript &subscript : nest.ins()[1].subscripts) {
       if (!subscript.checked || llvm::all_of(subscript.terms, [&](auto term) {
             return tile.sizes[term.first] == 1;
           }))
         continue;
       for (auto [axis, coefficient] : subscript.terms) {
-        if (problem.isSummed(axis))
-          terms *= tile.sizes[axis] = problem.extents[axis];
-        else if (tile.sizes[axis] != problem.extents[axis])
+        if (nest.isSummed(axis))
+          terms *= tile.sizes[axis] = nest.extents[axis];
+        else if (tile.sizes[axis] != nest.extents[axis])
           return;
       }
     }
@@ -128,20 +124,20 @@ void Enumerator::unroll(RegisterTile tile) {
   bool grew = false;
   for (int axis : llvm::reverse(taps))
     if (tile.sizes[axis] == 1 && !isExact[axis] &&
-        terms * problem.extents[axis] <= mostTerms / 2) {
-      terms *= tile.sizes[axis] = problem.extents[axis];
+        terms * nest.extents[axis] <= mostTerms / 2) {
+      terms *= tile.sizes[axis] = nest.extents[axis];
       grew = true;
     }
   // LLVM starts a tap's loads during the one before, in a spare register.
   int64_t held = std::min(tile.vectors, tile.sums / tile.vectors) + 1;
   if (grew && fitsRegisters(tile) &&
-      tile.sums + held < problem.target.getRegisters())
+      tile.sums + held < nest.target.getRegisters())
     visit(tile);
 }
 
 void Enumerator::addPartialRows(RegisterTile tile, int axis,
                                 ArrayRef<int> laterKinds) {
-  int64_t extent = problem.extents[axis], sums = tile.sums;
+  int64_t extent = nest.extents[axis], sums = tile.sums;
   int64_t most = std::min(roomFor(tile), extent);
   if (most < 2)
     return;
@@ -175,51 +171,51 @@ void Enumerator::addRows(RegisterTile tile, ArrayRef<int> kinds) {
   for (auto [number, next] : llvm::enumerate(axes)) {
     for (int axis : ArrayRef(axes).drop_front(number))
       addPartialRows(tile, axis, kinds.drop_front());
-    if (problem.isOpen(next) || problem.extents[next] > roomFor(tile))
+    if (nest.isOpen(next) || nest.extents[next] > roomFor(tile))
       continue;
-    tile.sizes[next] = problem.extents[next];
-    tile.sums *= problem.extents[next];
+    tile.sizes[next] = nest.extents[next];
+    tile.sums *= nest.extents[next];
   }
 }
 
 void Enumerator::tryLanes(const AxisList &lanes) {
-  RegisterTile tile{Sizes(problem.rank(), 1), lanes};
+  RegisterTile tile{Sizes(nest.rank(), 1), lanes};
   int64_t inner = 1;
   for (int axis : lanes) {
-    if (isExact[axis] || (axis != lanes.front() && problem.isOpen(axis)))
+    if (isExact[axis] || (axis != lanes.front() && nest.isOpen(axis)))
       return;
     if (axis != lanes.front())
-      inner *= tile.sizes[axis] = problem.extents[axis];
+      inner *= tile.sizes[axis] = nest.extents[axis];
   }
   SmallVector<int, 2> kinds;
   for (int kind : {Rhs, Lhs})
-    if (kindOf(lanes.front()) != kind || problem.ins().size() == 1)
+    if (kindOf(lanes.front()) != kind || nest.ins().size() == 1)
       kinds.push_back(kind);
-  int64_t extent = problem.extents[lanes.front()],
+  int64_t extent = nest.extents[lanes.front()],
           previous = int64_t(lanes.size() > 1);
-  int64_t most = problem.target.getRegisters() / 4;
+  int64_t most = nest.target.getRegisters() / 4;
   for (int64_t vectors = 1; vectors <= most; ++vectors) {
-    int64_t size = std::min(extent, vectors * problem.width / inner);
+    int64_t size = std::min(extent, vectors * nest.width / inner);
     if (size <= previous)
       continue;
     previous = tile.sizes[lanes.front()] = size;
-    tile.vectors = tilesOf(size * inner, problem.width);
-    tile.sums = problem.isSummed(lanes.front()) ? 1 : tile.vectors;
+    tile.vectors = tilesOf(size * inner, nest.width);
+    tile.sums = nest.isSummed(lanes.front()) ? 1 : tile.vectors;
     addRows(tile, kinds);
   }
 }
 
 void Enumerator::run() {
   // It always applies, and it is all that there is without axes or lanes.
-  unroll({Sizes(problem.rank(), 1)});
-  if (problem.width == 1)
+  unroll({Sizes(nest.rank(), 1)});
+  if (nest.width == 1)
     return;
-  bool canSpread = problem.form.combiner == ops::Combiner::Fma ||
-                   problem.form.combiner == ops::Combiner::Add;
-  for (int axis : llvm::seq(problem.rank()))
-    if (!problem.isSummed(axis) ||
-        (canSpread && problem.extents[axis] >= problem.width / 2 &&
-         problem.ins().back().strides[axis] == 1))
+  bool canSpread = nest.form.combiner == ops::Combiner::Fma ||
+                   nest.form.combiner == ops::Combiner::Add;
+  for (int axis : llvm::seq(nest.rank()))
+    if (!nest.isSummed(axis) ||
+        (canSpread && nest.extents[axis] >= nest.width / 2 &&
+         nest.ins().back().strides[axis] == 1))
       tryLanes({axis});
   for (const AxisList &axes : axesOfKind) {
     AxisList lanes;
@@ -228,24 +224,23 @@ void Enumerator::run() {
       lanes.insert(lanes.begin(), axis);
       if (lanes.size() > 1)
         tryLanes(lanes);
-      inner *= problem.extents[axis];
+      inner *= nest.extents[axis];
       // Lanes over rows of a window need a copy for each tap, so only short
       // rows share a vector.
-      if (inner >
-          (problem.slidesAlong(axis) ? problem.width / 2 : 4 * problem.width))
+      if (inner > (nest.slidesAlong(axis) ? nest.width / 2 : 4 * nest.width))
         break;
     }
   }
   // Groups of a few channels, side by side.
-  const AxisList &fastest = problem.out().fastest;
+  const AxisList &fastest = nest.out().fastest;
   if (fastest.size() > 1 && kindOf(fastest[1]) == Both &&
-      kindOf(fastest[0]) != Both && problem.extents[fastest[0]] < problem.width)
+      kindOf(fastest[0]) != Both && nest.extents[fastest[0]] < nest.width)
     tryLanes({fastest[1], fastest[0]});
 }
 
-void forEachRegisterTile(const Problem &problem,
+void forEachRegisterTile(const LoopNest &nest,
                          function_ref<void(const RegisterTile &)> visit) {
-  Enumerator(problem, visit).run();
+  Enumerator(nest, visit).run();
 }
 
 } // namespace opsmith::schedule

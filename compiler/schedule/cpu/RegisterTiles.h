@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/schedule/Problem.h"
+#include "compiler/schedule/LoopNest.h"
 
 namespace opsmith::schedule {
 
@@ -17,14 +17,14 @@ struct RegisterTile {
   }
 };
 
-bool hasLanesAlongSum(const Problem &problem, const RegisterTile &tile);
+bool hasLanesAlongSum(const LoopNest &nest, const RegisterTile &tile);
 
 /// The multiply-adds of a tile, before its taps are unrolled. Vectors along a
 /// sum add to the same register.
-int64_t termsOf(const Problem &problem, const RegisterTile &tile);
+int64_t termsOf(const LoopNest &nest, const RegisterTile &tile);
 
 /// Visits the register tiles that are worth pricing for a reduce.
-void forEachRegisterTile(const Problem &problem,
+void forEachRegisterTile(const LoopNest &nest,
                          llvm::function_ref<void(const RegisterTile &)> visit);
 
 } // namespace opsmith::schedule

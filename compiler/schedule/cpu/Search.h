@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/schedule/Limits.h"
-#include "compiler/schedule/Problem.h"
+#include "compiler/schedule/LoopNest.h"
 #include "compiler/schedule/cpu/Work.h"
 
 namespace opsmith::schedule {

@@ -9,16 +9,15 @@ using namespace mlir;
 
 namespace opsmith::schedule {
 
-int longestSum(const Problem &problem, const RegisterTile &tile) {
+int longestSum(const LoopNest &nest, const RegisterTile &tile) {
   int longest = -1;
   double most = 0;
-  for (int axis : llvm::seq(problem.rank())) {
-    if (!problem.isSummed(axis) || tile.sizes[axis] >= problem.extents[axis])
+  for (int axis : llvm::seq(nest.rank())) {
+    if (!nest.isSummed(axis) || tile.sizes[axis] >= nest.extents[axis])
       continue;
     // Later axes are closer in memory, so they win unless they are short.
-    auto count = double(
-        std::min<int64_t>(tilesOf(problem.extents[axis], tile.sizes[axis]),
-                          problem.weights() ? 8 : 4));
+    auto count = double(std::min<int64_t>(
+        tilesOf(nest.extents[axis], tile.sizes[axis]), nest.weights() ? 8 : 4));
     if (count >= most) {
       longest = axis;
       most = count;
@@ -28,58 +27,57 @@ int longestSum(const Problem &problem, const RegisterTile &tile) {
 }
 
 /// The share of a check's terms that pass it.
-static double passingShare(const Problem &problem,
+static double passingShare(const LoopNest &nest,
                            const Operand::Subscript &subscript) {
   double widest = 1;
   for (auto [axis, coefficient] : subscript.terms)
-    widest =
-        std::max(widest, double(coefficient) * double(problem.extents[axis]));
+    widest = std::max(widest, double(coefficient) * double(nest.extents[axis]));
   return std::min(1.0, double(subscript.size) / widest);
 }
 
 /// The operations in one step of a pooling, whose windows share what they make
 /// of each row of their last taps.
-static double poolingTerms(const Problem &problem, const RegisterTile &tile,
+static double poolingTerms(const LoopNest &nest, const RegisterTile &tile,
                            double terms) {
   Sizes rows = tile.sizes;
   double taps = 1;
-  for (int axis : llvm::reverse(llvm::seq(problem.rank())))
+  for (int axis : llvm::reverse(llvm::seq(nest.rank())))
     if (tile.isLane(axis))
       rows[axis] = 1;
-    else if (problem.isSummed(axis) && taps == 1)
+    else if (nest.isSummed(axis) && taps == 1)
       taps = double(std::exchange(rows[axis], 1));
-  double shared = problem.ins().front().elements(rows) * double(tile.vectors);
+  double shared = nest.ins().front().elements(rows) * double(tile.vectors);
   // A maximum takes more, to keep NaN.
   return std::min(terms, shared * (taps - 1) + terms / taps) *
-         (problem.form.combiner == ops::Combiner::Max ? 3 : 1);
+         (nest.form.combiner == ops::Combiner::Max ? 3 : 1);
 }
 
-TileCost::TileCost(const Problem &problem, const RegisterTile &tile)
-    : problem(problem), tile(tile), terms(double(termsOf(problem, tile))),
-      innermost(longestSum(problem, tile)),
-      spreadsLanes(hasLanesAlongSum(problem, tile)) {
-  for (int axis : llvm::seq(problem.rank())) {
-    (problem.isSummed(axis) ? steps : tiles) *=
-        problem.tilesAlong(axis, tile.sizes[axis]);
-    if (problem.isSummed(axis) && !tile.isLane(axis))
+TileCost::TileCost(const LoopNest &nest, const RegisterTile &tile)
+    : nest(nest), tile(tile), terms(double(termsOf(nest, tile))),
+      innermost(longestSum(nest, tile)),
+      spreadsLanes(hasLanesAlongSum(nest, tile)) {
+  for (int axis : llvm::seq(nest.rank())) {
+    (nest.isSummed(axis) ? steps : tiles) *=
+        nest.tilesAlong(axis, tile.sizes[axis]);
+    if (nest.isSummed(axis) && !tile.isLane(axis))
       terms *= double(tile.sizes[axis]);
   }
-  if (problem.ins().size() == 1)
-    terms = poolingTerms(problem, tile, terms);
-  for (auto [number, in] : llvm::enumerate(problem.ins()))
+  if (nest.ins().size() == 1)
+    terms = poolingTerms(nest, tile, terms);
+  for (auto [number, in] : llvm::enumerate(nest.ins()))
     for (const Operand::Subscript &subscript : in.subscripts) {
       if (!subscript.checked)
         continue;
       if (llvm::all_of(subscript.terms,
                        [&](auto term) { return tile.sizes[term.first] == 1; }))
-        steps *= passingShare(problem, subscript);
+        steps *= passingShare(nest, subscript);
       else if (number == 1)
-        terms *= passingShare(problem, subscript);
+        terms *= passingShare(nest, subscript);
     }
-  for (auto [operand, both] : llvm::zip(problem.operands, traffics))
+  for (auto [operand, both] : llvm::zip(nest.operands, traffics))
     both = {placeTraffic(operand), copyTraffic(operand)};
   if (spreadsLanes)
-    traffics[problem.ins().size()].fill({double(tile.sums), double(tile.sums)});
+    traffics[nest.ins().size()].fill({double(tile.sums), double(tile.sums)});
 }
 
 TileCost::Traffic TileCost::copyTraffic(const Operand &operand) const {
@@ -87,7 +85,7 @@ TileCost::Traffic TileCost::copyTraffic(const Operand &operand) const {
   for (int axis : tile.lanes)
     rows[axis] = 1;
   double count = operand.elements(rows);
-  auto perLine = double(lineBytes) / double(problem.laneBytes);
+  auto perLine = double(lineBytes) / double(nest.laneBytes);
   if (!tile.variesAlongLanes(operand)) {
     bool followsSum = innermost >= 0 && !operand.fastest.empty() &&
                       operand.fastest.front() == innermost;
@@ -96,13 +94,13 @@ TileCost::Traffic TileCost::copyTraffic(const Operand &operand) const {
                               : count / run * (1 + (run - 1) / perLine)};
   }
   count *= double(tile.vectors);
-  Traffic traffic{count, count * double(problem.width) / perLine};
+  Traffic traffic{count, count * double(nest.width) / perLine};
   // A window that slides along the lanes makes loads straddle cache lines.
   for (const Operand::Subscript &subscript : operand.subscripts)
-    if (subscript.terms.size() > 1 && &operand == problem.ins().begin() &&
+    if (subscript.terms.size() > 1 && &operand == nest.ins().begin() &&
         subscript.terms.front().first == tile.lanes.front() &&
         subscript.terms.front().second == 1)
-      traffic.accesses *= 1 + double(problem.width) / perLine;
+      traffic.accesses *= 1 + double(nest.width) / perLine;
   if (!llvm::all_of(tile.lanes, [&](int axis) { return operand.uses(axis); }))
     traffic.shuffles = count;
   return traffic;
@@ -115,15 +113,14 @@ double TileCost::borderShare(const Operand &operand) const {
     int64_t count = 1;
     bool inRegisters = false, hasTail = false, isSwept = false;
     for (auto [axis, coefficient] : subscript.terms) {
-      int64_t own = tilesOf(problem.extents[axis], tile.sizes[axis]);
+      int64_t own = tilesOf(nest.extents[axis], tile.sizes[axis]);
       // A short loop takes all of the tile's steps through the masked body.
-      if (!problem.isSummed(axis) || own > 8)
+      if (!nest.isSummed(axis) || own > 8)
         count = std::max(count, own);
-      isSwept |= problem.isOpen(axis) || (problem.isSummed(axis) && own > 1);
+      isSwept |= nest.isOpen(axis) || (nest.isSummed(axis) && own > 1);
       inRegisters |= tile.sizes[axis] > 1;
-      hasTail |=
-          tile.sizes[axis] > 1 &&
-          (problem.isOpen(axis) || problem.extents[axis] % tile.sizes[axis]);
+      hasTail |= tile.sizes[axis] > 1 &&
+                 (nest.isOpen(axis) || nest.extents[axis] % tile.sizes[axis]);
     }
     double edges = !inRegisters || (count == 1 && !isSwept) ? 0
                    : subscript.checked                      ? 2
@@ -141,10 +138,10 @@ void TileCost::addShuffles(const Operand &operand, Traffic &traffic) const {
       together *= tile.sizes[axis];
     lanes *= operand.uses(axis) ? tile.sizes[axis] : 1;
   }
-  if (together == lanes || together % problem.width == 0)
+  if (together == lanes || together % nest.width == 0)
     return;
   // How many stretches of memory one vector draws on.
-  auto width = double(problem.width);
+  auto width = double(nest.width);
   double used = std::min(width, double(lanes));
   double sources = std::max(2.0, used / double(together));
   if (together == 1)
@@ -154,10 +151,9 @@ void TileCost::addShuffles(const Operand &operand, Traffic &traffic) const {
   auto run = double(operand.runLength(tile.sizes));
   double runs =
       std::min(vectors * sources, elements / run * std::ceil(run / width));
-  traffic.shuffles =
-      std::max(traffic.accesses * std::log2(sources),
-               &operand == &problem.out() ? runs : runs - vectors) *
-      (problem.target.getMasks() ? 1 : 1.5);
+  traffic.shuffles = std::max(traffic.accesses * std::log2(sources),
+                              &operand == &nest.out() ? runs : runs - vectors) *
+                     (nest.target.getMasks() ? 1 : 1.5);
   traffic.accesses = runs * (run < width ? 1.5 : 1);
   traffic.lines = runs;
   traffic.isScattered = true;
@@ -165,20 +161,20 @@ void TileCost::addShuffles(const Operand &operand, Traffic &traffic) const {
 
 TileCost::Traffic TileCost::placeTraffic(const Operand &operand) const {
   Traffic traffic = copyTraffic(operand);
-  bool isOut = &operand == &problem.out(),
+  bool isOut = &operand == &nest.out(),
        isVector = tile.variesAlongLanes(operand);
   if (isVector)
     addShuffles(operand, traffic);
-  if (operand.elementBytes != problem.laneBytes)
+  if (operand.elementBytes != nest.laneBytes)
     traffic.shuffles += traffic.accesses * (isVector && !isOut ? 1.5 : 3);
 
   // Without masks in hardware, a loop goes over the lanes.
   bool hasWideMasks =
-      operand.elementBytes >= 4 && problem.target.getVectorBytes() >= 32;
-  double perMask = problem.target.getMasks() || !isVector ? 1
-                   : !hasWideMasks ? 2 * double(problem.width)
-                   : isOut         ? 6
-                                   : 1.5;
+      operand.elementBytes >= 4 && nest.target.getVectorBytes() >= 32;
+  double perMask = nest.target.getMasks() || !isVector ? 1
+                   : !hasWideMasks                     ? 2 * double(nest.width)
+                   : isOut                             ? 6
+                                                       : 1.5;
   // Each check of an index that varies in the tile has masks of its own.
   auto checks = llvm::count_if(
       operand.subscripts, [&](const Operand::Subscript &subscript) {
@@ -202,17 +198,17 @@ TileCost::Traffic TileCost::placeTraffic(const Operand &operand) const {
   if (!isOut)
     traffic.aliased =
         traffic.accesses * std::clamp((inOneSet - 4) / 8, 0.0, 1.0);
-  if (!isOut && innermost >= 0 && problem.extents[innermost] > 32 &&
+  if (!isOut && innermost >= 0 && nest.extents[innermost] > 32 &&
       operand.strides[innermost] * operand.elementBytes >= 1024)
     traffic.farSteps = traffic.lines;
   return traffic;
 }
 
-void countLoop(Work &work, const Problem &problem, double steps, double terms,
+void countLoop(Work &work, const LoopNest &nest, double steps, double terms,
                double sums, double loads, double lines) {
   // Two multiply-adds start in a cycle, and each takes four.
   constexpr double inFlight = 8, termsPerLine = 4;
-  double multiplies = problem.target.getFma() ? terms : 2 * terms;
+  double multiplies = nest.target.getFma() ? terms : 2 * terms;
   work[Cost::Step] += steps;
   work[Cost::Multiply] += steps * multiplies;
   work[Cost::Stall] += steps * terms / 2 * std::max(inFlight / sums - 1, 0.0);
@@ -226,7 +222,7 @@ void countLoop(Work &work, const Problem &problem, double steps, double terms,
 void TileCost::countSteps(Work &work, const Placements &placements,
                           std::array<double, 2> misses) const {
   double count = tiles * steps, loads = 0, lines = 0;
-  for (size_t input : llvm::seq(problem.ins().size())) {
+  for (size_t input : llvm::seq(nest.ins().size())) {
     const Traffic &each = traffic(input, placements[input]);
     loads += each.accesses;
     lines += each.lines * misses[input];
@@ -236,7 +232,7 @@ void TileCost::countSteps(Work &work, const Placements &placements,
     work[Cost::Aliased] += count * each.aliased;
     work[Cost::FarStep] += count * each.farSteps;
     // Shuffles hold their sources, results and tables beside the sums.
-    auto registers = double(problem.target.getRegisters());
+    auto registers = double(nest.target.getRegisters());
     if (each.isScattered &&
         double(tile.sums) +
                 std::clamp(each.accesses + 4, registers / 3, registers / 2) >=
@@ -244,15 +240,15 @@ void TileCost::countSteps(Work &work, const Placements &placements,
       work[Cost::Spill] += count * terms;
   }
   // Without a loop, the sums of neighbouring tiles overlap.
-  countLoop(work, problem, count, terms,
+  countLoop(work, nest, count, terms,
             double(tile.sums) * (innermost < 0 ? 2 : 1), loads, lines);
   if (innermost >= 0)
-    work[Cost::LoopEntry] += count / double(tilesOf(problem.extents[innermost],
-                                                    tile.sizes[innermost]));
+    work[Cost::LoopEntry] +=
+        count / double(tilesOf(nest.extents[innermost], tile.sizes[innermost]));
 }
 
 void TileCost::countEnds(Work &work, Placement out, double times) const {
-  const Traffic &each = traffic(problem.ins().size(), out);
+  const Traffic &each = traffic(nest.ins().size(), out);
   double count = tiles * times;
   work[Cost::Tile] += count;
   work[Cost::Store] += count * each.accesses;
@@ -270,48 +266,47 @@ void TileCost::countCopies(Work &work, const Operand &operand, const Sizes &box,
   for (int axis : tile.lanes)
     lane = operand.uses(axis) ? axis : lane;
   if (lane >= 0 && operand.strides[lane] != 1) {
-    shuffles = std::log2(std::clamp(double(operand.strides[lane]), 2.0,
-                                    double(problem.width) + 1));
-    fill = fillOf(problem, double(tile.lanes.size() == 1
-                                      ? box[lane]
-                                      : tile.vectors * problem.width));
+    shuffles = std::log2(
+        std::clamp(double(operand.strides[lane]), 2.0, double(nest.width) + 1));
+    fill = fillOf(
+        nest,
+        double(tile.lanes.size() == 1 ? box[lane] : tile.vectors * nest.width));
   }
-  if (operand.elementBytes != problem.laneBytes || problem.pairAxis >= 0)
+  if (operand.elementBytes != nest.laneBytes || nest.pairAxis >= 0)
     shuffles += 1.5;
   // A window along a fast lane axis is copied once for each tap.
   double elements = operand.elements(box);
   for (const Operand::Subscript &subscript : operand.subscripts) {
-    if (subscript.terms.size() != 2 || &operand != problem.ins().begin())
+    if (subscript.terms.size() != 2 || &operand != nest.ins().begin())
       continue;
     auto [position, step] = subscript.terms[0];
     if (tile.isLane(position) && (position != tile.lanes.front() || step > 1))
       elements *=
           std::max(1.0, double(box[subscript.terms[1].first]) / double(step));
   }
-  countCopy(work, problem, times * elements, double(operand.runLength(box)),
+  countCopy(work, nest, times * elements, double(operand.runLength(box)),
             shuffles, fill);
 }
 
 void TileCost::countPacking(Work &work) const {
-  if (problem.weights().getConstant())
+  if (nest.weights().getConstant())
     return;
   // It is a step of its own, so nothing hides its traffic.
   Work packing;
-  const Operand &weights = problem.ins().back();
-  countCopies(packing, weights, problem.extents, 1);
+  const Operand &weights = nest.ins().back();
+  countCopies(packing, weights, nest.extents, 1);
   for (Reach reach : {Reach::Copied, Reach::Written})
-    countFetches(packing, reach, weights, problem.extents,
-                 double(!problem.fitsCores()), problem.farShare());
+    countFetches(packing, reach, weights, nest.extents,
+                 double(!nest.fitsCores()), nest.farShare());
   countExposure(packing);
   packing[Cost::Task] += 20;
   work.add(packing);
 }
 
 bool TileCost::canPlace(size_t operand, Placement placement) const {
-  const Operand &each = problem.operands[operand];
-  bool isProduct = problem.ins().size() == 2;
-  ops::BufferOp weights =
-      operand == 1 && isProduct ? problem.weights() : nullptr;
+  const Operand &each = nest.operands[operand];
+  bool isProduct = nest.ins().size() == 2;
+  ops::BufferOp weights = operand == 1 && isProduct ? nest.weights() : nullptr;
   if (placement == Placement::Packed)
     return bool(weights);
   if (weights && weights.getConstant())
@@ -324,15 +319,15 @@ bool TileCost::canPlace(size_t operand, Placement placement) const {
       isProduct && own.isScattered && own.accesses > mostScattered)
     return false;
   // The two halves of a pair must be neighbours.
-  return problem.pairAxis < 0 || operand == 2 ||
-         (each.strides[problem.pairAxis] == 1 && !tile.variesAlongLanes(each));
+  return nest.pairAxis < 0 || operand == 2 ||
+         (each.strides[nest.pairAxis] == 1 && !tile.variesAlongLanes(each));
 }
 
 void TileCost::forEachEstimate(
     function_ref<void(Placements, double)> visit) const {
-  size_t out = problem.ins().size();
+  size_t out = nest.ins().size();
   std::array<SmallVector<std::pair<Placement, double>, 3>, 3> options;
-  for (auto [number, operand] : llvm::enumerate(problem.operands))
+  for (auto [number, operand] : llvm::enumerate(nest.operands))
     for (Placement placement :
          {Placement::InPlace, Placement::Staged, Placement::Packed}) {
       if (!canPlace(number, placement))
@@ -341,7 +336,7 @@ void TileCost::forEachEstimate(
       if (placement == Placement::Packed)
         countPacking(work);
       if (placement == Placement::Staged)
-        countCopies(work, operand, problem.extents, 1.5);
+        countCopies(work, operand, nest.extents, 1.5);
       if (number == out)
         countEnds(work, placement, 1);
       options[number].emplace_back(placement, work.cycles());
@@ -377,7 +372,7 @@ SmallVector<Placements, 4> TileCost::promisingPlacements() const {
       promising.push_back(placements);
   // Only blocks show whether an input crowds the cache where it lies.
   Placements copied = promising.front();
-  for (size_t input : llvm::seq(problem.ins().size()))
+  for (size_t input : llvm::seq(nest.ins().size()))
     if (copied[input] == Placement::InPlace &&
         canPlace(input, Placement::Staged))
       copied[input] = Placement::Staged;
@@ -387,9 +382,9 @@ SmallVector<Placements, 4> TileCost::promisingPlacements() const {
 }
 
 bool TileCost::splitsBorders(const Placements &placements) const {
-  for (auto [number, operand] : llvm::enumerate(problem.operands)) {
+  for (auto [number, operand] : llvm::enumerate(nest.operands)) {
     double share = borderShare(operand);
-    bool isCheap = &operand == &problem.out() && problem.target.getMasks() &&
+    bool isCheap = &operand == &nest.out() && nest.target.getMasks() &&
                    steps * terms > 16 * double(tile.sums);
     if (placements[number] == Placement::InPlace && share > 0 && share < 1 &&
         !isCheap)

@@ -6,13 +6,13 @@
 namespace opsmith::schedule {
 
 enum class Placement : uint8_t { InPlace, Staged, Packed };
-/// For each of the problem's operands.
+/// For each of the nest's operands.
 using Placements = std::array<Placement, 3>;
 
 /// Counts the work of a reduce's register tiles, whatever its blocks are.
 class TileCost {
 public:
-  TileCost(const Problem &problem, const RegisterTile &tile);
+  TileCost(const LoopNest &nest, const RegisterTile &tile);
 
   /// A quick guess at the best that blocks could make of the tile.
   double estimate() const;
@@ -33,7 +33,7 @@ public:
   /// Counts the packing of a filter that is not bound.
   void countPacking(Work &work) const;
 
-  const Problem &problem;
+  const LoopNest &nest;
   const RegisterTile &tile;
   /// The register tiles of the output, and the loop steps of each.
   double tiles = 1, steps = 1;
@@ -67,10 +67,10 @@ private:
 };
 
 /// The summed axis that best serves as the innermost loop, or -1.
-int longestSum(const Problem &problem, const RegisterTile &tile);
+int longestSum(const LoopNest &nest, const RegisterTile &tile);
 
 /// Counts `steps` steps of a loop of `terms` multiply-adds on `sums` sums.
-void countLoop(Work &work, const Problem &problem, double steps, double terms,
+void countLoop(Work &work, const LoopNest &nest, double steps, double terms,
                double sums, double loads, double lines);
 
 } // namespace opsmith::schedule

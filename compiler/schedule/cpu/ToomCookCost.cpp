@@ -28,7 +28,7 @@ namespace {
 
 class ToomCookCost {
 public:
-  ToomCookCost(ToomCookPlan &plan, const Problem &problem,
+  ToomCookCost(ToomCookPlan &plan, const LoopNest &nest,
                const codegen::WindowRoles &roles);
   void price(double workspaceBytes);
 
@@ -48,11 +48,11 @@ private:
   Work filterWork(double tasks);
   Work convolutionWork(double tasks);
   double vectorsOf(double channels) const {
-    return std::ceil(channels / double(problem.width));
+    return std::ceil(channels / double(nest.width));
   }
 
   ToomCookPlan &plan;
-  const Problem &problem;
+  const LoopNest &nest;
   const codegen::WindowRoles &roles;
   const Operand &windows, &third, &filter;
   const ErrorModel &errors;
@@ -74,18 +74,17 @@ private:
 
 } // namespace
 
-ToomCookCost::ToomCookCost(ToomCookPlan &plan, const Problem &problem,
+ToomCookCost::ToomCookCost(ToomCookPlan &plan, const LoopNest &nest,
                            const codegen::WindowRoles &roles)
-    : plan(plan), problem(problem), roles(roles), windows(problem.operands[0]),
-      third(problem.operands[roles.findsFilter ? 1 : 2]),
-      filter(problem.operands[roles.findsFilter ? 2 : 1]),
+    : plan(plan), nest(nest), roles(roles), windows(nest.operands[0]),
+      third(nest.operands[roles.findsFilter ? 1 : 2]),
+      filter(nest.operands[roles.findsFilter ? 2 : 1]),
       errors(roles.findsFilter ? filterErrors : convolutionErrors),
-      l2(double(problem.target.getL2Bytes())),
-      vectorBytes(double(problem.width * problem.laneBytes)),
-      box(problem.extents) {
+      l2(double(nest.target.getL2Bytes())),
+      vectorBytes(double(nest.width * nest.laneBytes)), box(nest.extents) {
   box[roles.windowChannel] = plan.channels;
   box[roles.laneChannel] = plan.laneBlock;
-  for (int axis : llvm::seq(problem.rank())) {
+  for (int axis : llvm::seq(nest.rank())) {
     if (filter.uses(axis) && third.uses(axis) && windows.uses(axis))
       groups *= double(std::exchange(box[axis], 1));
     else if (filter.uses(axis) && !third.uses(axis) &&
@@ -99,12 +98,12 @@ ToomCookCost::ToomCookCost(ToomCookPlan &plan, const Problem &problem,
 
   auto tileVectors = int64_t(vectorsOf(double(plan.lanes)));
   int64_t spare =
-      problem.target.getRegisters() - 1 - int64_t(!problem.target.getFma());
+      nest.target.getRegisters() - 1 - int64_t(!nest.target.getFma());
   rows = roles.findsFilter ? double(plan.channels) * pieces : tiles;
   rowTiles =
       std::ceil(rows / double(std::min<int64_t>(spare / tileVectors - 1, 14)));
   plan.rows = int64_t(std::ceil(rows / rowTiles));
-  if (!roles.findsFilter && problem.hasOpenAxis())
+  if (!roles.findsFilter && nest.hasOpenAxis())
     rows = rowTiles * double(plan.rows);
   terms = roles.findsFilter ? tiles : double(plan.channels) * pieces;
   laneVectors = vectorsOf(double(plan.laneBlock)) * blockPhases;
@@ -138,7 +137,7 @@ void ToomCookCost::measureTiles() {
 void ToomCookCost::measurePhases() {
   for (int phase : plan.phases) {
     bool isSkewed = llvm::is_contained(plan.skewed, phase);
-    phases *= double(problem.extents[phase]);
+    phases *= double(nest.extents[phase]);
     windowSets *= isSkewed ? 2 : 1;
     box[phase] = phase != plan.phases.front()
                      ? 1
@@ -167,33 +166,33 @@ void ToomCookCost::countMove(Work &work, const Operand &operand, int channel,
                              const Sizes &part, double fetches,
                              bool isTorn) const {
   bool transposes = operand.strides[channel] != 1,
-       isOut = &operand == &problem.out();
+       isOut = &operand == &nest.out();
   Sizes row = part;
   if (isTorn)
     row[plan.phases.front()] = 2;
   double elements = operand.elements(row);
   if (transposes || isOut)
-    countCopy(work, problem, elements, double(operand.runLength(row)),
-              (transposes ? std::log2(double(problem.width)) : 0) +
+    countCopy(work, nest, elements, double(operand.runLength(row)),
+              (transposes ? std::log2(double(nest.width)) : 0) +
                   (operand.elementBytes < 4 ? 1.5 : 0),
-              fillOf(problem, double(part[channel])));
-  if (problem.fitsCores())
+              fillOf(nest, double(part[channel])));
+  if (nest.fitsCores())
     return;
-  double far = problem.farShare(operand.bytes, operand.bytes * fetches);
+  double far = nest.farShare(operand.bytes, operand.bytes * fetches);
   countFetches(work,
                isOut        ? Reach::Written
                : transposes ? Reach::Copied
                             : Reach::InPlace,
                operand, row, 1, far);
   double bytes = elements * double(operand.elementBytes);
-  countCrowding(work, problem, bytes / lineBytes,
-                scratch + bytes * crowding(problem, operand, row), far);
+  countCrowding(work, nest, bytes / lineBytes,
+                scratch + bytes * crowding(nest, operand, row), far);
 }
 
 /// A guard's pass over a vector costs about as much as a transform's.
 void ToomCookCost::countGuard(Work &work, double elements,
                               double passes) const {
-  work[Cost::TransformVector] += passes * elements / double(problem.width);
+  work[Cost::TransformVector] += passes * elements / double(nest.width);
 }
 
 /// Of one block of windows, which is fetched `fetches` times in all.
@@ -220,9 +219,9 @@ Work ToomCookCost::productWork() const {
   double count = points * keptShare * laneVectors / vectors * rowTiles;
   double panelBytes = terms * vectors * vectorBytes;
   double misses =
-      panelBytes < 0.6 * double(problem.target.getL1Bytes()) ? 1 / rowTiles : 1;
+      panelBytes < 0.6 * double(nest.target.getL1Bytes()) ? 1 / rowTiles : 1;
   countLoop(
-      work, problem, count * terms, sums, sums, rows / rowTiles + vectors + 2,
+      work, nest, count * terms, sums, sums, rows / rowTiles + vectors + 2,
       vectors * vectorBytes / lineBytes * misses + (roles.findsFilter ? 1 : 0));
   work[Cost::LoopEntry] = work[Cost::Tile] = count;
   bool accumulates = roles.findsFilter && tileBlocks > 1;
@@ -240,7 +239,7 @@ void ToomCookCost::countPackFetches(Work &product, double passes) const {
     countFetches(product, Reach::Packed,
                  points * keptShare * terms * laneVectors * vectorBytes /
                      lineBytes,
-                 0, problem.farShare(packedBytes, packedBytes * passes));
+                 0, nest.farShare(packedBytes, packedBytes * passes));
   countExposure(product);
 }
 
@@ -249,21 +248,21 @@ Work ToomCookCost::packWork(const Work &part, double count) const {
   Work work;
   work.add(part, count);
   countFetches(work, Reach::Written, packedBytes / lineBytes, 0,
-               problem.farShare(packedBytes, packedBytes));
+               nest.farShare(packedBytes, packedBytes));
   countExposure(work);
   return work;
 }
 
 Work ToomCookCost::filterWork(double wantedTasks) {
   auto channelBlocks =
-      double(tilesOf(problem.extents[roles.windowChannel], plan.channels));
+      double(tilesOf(nest.extents[roles.windowChannel], plan.channels));
   auto laneBlocks =
-      double(tilesOf(problem.extents[roles.laneChannel], plan.laneBlock));
+      double(tilesOf(nest.extents[roles.laneChannel], plan.laneBlock));
   // With one block of tiles, the blocks of lanes can share their windows.
   plan.sharesWindows = tileBlocks == 1 && groups * channelBlocks >= wantedTasks;
   double blocks = groups * channelBlocks * laneBlocks;
   plan.parts =
-      plan.partAxis < 0 || problem.isOpen(plan.partAxis)
+      plan.partAxis < 0 || nest.isOpen(plan.partAxis)
           ? 1
           : std::min(plan.parts, int64_t(std::ceil(wantedTasks / blocks)));
   double windowVisits = plan.sharesWindows ? 1 : laneBlocks;
@@ -283,21 +282,20 @@ Work ToomCookCost::filterWork(double wantedTasks) {
   countTransforms(work,
                   blocks * double(plan.parts) * productBytes / vectorBytes,
                   &Cut::taps);
-  countCopy(work, problem,
-            double(plan.parts) * filter.elements(problem.extents),
+  countCopy(work, nest, double(plan.parts) * filter.elements(nest.extents),
             double(filter.runLength(box)), 4);
   // The guard reads both inputs twice, and divides twice.
   constexpr double guardPasses = 4;
-  countGuard(
-      work, windows.elements(problem.extents) + third.elements(problem.extents),
-      guardPasses);
-  countPartialSums(work, problem,
+  countGuard(work,
+             windows.elements(nest.extents) + third.elements(nest.extents),
+             guardPasses);
+  countPartialSums(work, nest,
                    plan.parts > 1 ? double(plan.parts) * filter.bytes : 0);
   return work;
 }
 
 Work ToomCookCost::convolutionWork(double wantedTasks) {
-  int64_t laneTiles = tilesOf(problem.extents[roles.laneChannel], plan.lanes);
+  int64_t laneTiles = tilesOf(nest.extents[roles.laneChannel], plan.lanes);
   double blocks = groups * tileBlocks,
          laneBlocks = double(laneTiles) * phases / blockPhases;
   plan.parts = std::min(laneTiles, int64_t(std::ceil(wantedTasks / blocks)));
@@ -313,16 +311,16 @@ Work ToomCookCost::convolutionWork(double wantedTasks) {
   work.add(windowWork(windowVisits), blocks * windowVisits);
   work[Cost::Task] = blocks * double(plan.parts);
   countGuard(work, windows.elements(box), work[Cost::Task]);
-  if (problem.weights().getConstant()) {
+  if (nest.weights().getConstant()) {
     packedBytes = 0;
     return work;
   }
   Work packing;
   countTransforms(packing, packedBytes / vectorBytes, &Cut::taps);
-  countCopy(packing, problem, filter.elements(problem.extents),
-            double(problem.width), 4);
+  countCopy(packing, nest, filter.elements(nest.extents), double(nest.width),
+            4);
   constexpr double profilePasses = 4;
-  countGuard(packing, filter.elements(problem.extents), profilePasses);
+  countGuard(packing, filter.elements(nest.extents), profilePasses);
   work.add(packWork(packing, 1));
   return work;
 }
@@ -331,10 +329,9 @@ void ToomCookCost::price(double workspaceBytes) {
   plan.cycles = INFINITY;
   double chain = roles.findsFilter ? tiles + tileBlocks : terms;
   if (scratch > (roles.findsFilter ? 6 : 3) * l2 ||
-      growth * std::sqrt(chain) >
-          errors.most * (problem.laneBytes > 4 ? 10 : 1))
+      growth * std::sqrt(chain) > errors.most * (nest.laneBytes > 4 ? 10 : 1))
     return;
-  auto cores = double(problem.target.getCores());
+  auto cores = double(nest.target.getCores());
   Work work =
       roles.findsFilter ? filterWork(2 * cores) : convolutionWork(2 * cores);
   double parts = roles.findsFilter && plan.parts > 1
@@ -344,12 +341,12 @@ void ToomCookCost::price(double workspaceBytes) {
     return;
   plan.work = work;
   plan.taskCycles = work.cycles() / work[Cost::Task];
-  plan.cycles = onAllCores(problem, work.cycles(), work[Cost::Task]);
+  plan.cycles = onAllCores(nest, work.cycles(), work[Cost::Task]);
 }
 
-void price(ToomCookPlan &plan, const Problem &problem,
+void price(ToomCookPlan &plan, const LoopNest &nest,
            const codegen::WindowRoles &roles, double workspaceBytes) {
-  ToomCookCost(plan, problem, roles).price(workspaceBytes);
+  ToomCookCost(plan, nest, roles).price(workspaceBytes);
 }
 
 } // namespace opsmith::schedule

@@ -50,7 +50,7 @@ struct ToomCookPlan {
 
 /// Fills in the plan from `rows` on. Its cycles are infinite if it needs too
 /// much memory, or its error could pass the bound.
-void price(ToomCookPlan &plan, const Problem &problem,
+void price(ToomCookPlan &plan, const LoopNest &nest,
            const codegen::WindowRoles &roles, double workspaceBytes);
 
 } // namespace opsmith::schedule

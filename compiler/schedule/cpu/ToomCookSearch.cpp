@@ -33,7 +33,7 @@ private:
   const Form &form;
   const WindowRoles &roles;
   const Limits &limits;
-  Problem problem;
+  LoopNest nest;
   /// The axes that count windows, from the fastest.
   AxisList tileAxes;
   ToomCookPlan start;
@@ -44,24 +44,24 @@ private:
 
 Search::Search(const Form &form, const WindowRoles &roles, const Limits &limits,
                bool skews)
-    : form(form), roles(roles), limits(limits), problem(form, limits.target) {
-  const Operand &filter = problem.operands[roles.findsFilter ? 2 : 1];
-  const Operand &third = problem.operands[roles.findsFilter ? 1 : 2];
+    : form(form), roles(roles), limits(limits), nest(form, limits.target) {
+  const Operand &filter = nest.operands[roles.findsFilter ? 2 : 1];
+  const Operand &third = nest.operands[roles.findsFilter ? 1 : 2];
   AxisList axes = third.fastest;
-  for (int axis : llvm::seq(problem.rank()))
+  for (int axis : llvm::seq(nest.rank()))
     if (third.uses(axis) && third.strides[axis] == 0)
       axes.push_back(axis);
   for (int axis : axes) {
     if (!filter.uses(axis))
       tileAxes.push_back(axis);
-    else if (!problem.operands[0].uses(axis) && axis != roles.laneChannel)
+    else if (!nest.operands[0].uses(axis) && axis != roles.laneChannel)
       start.phases.push_back(axis);
   }
   for (int phase : skews ? start.phases : AxisList())
     skew(phase);
-  int64_t vectors = tilesOf(problem.extents[roles.laneChannel], problem.width);
+  int64_t vectors = tilesOf(nest.extents[roles.laneChannel], nest.width);
   start.lanes =
-      problem.width *
+      nest.width *
       tilesOf(vectors, tilesOf(vectors, limits.target.getRegisters() / 8));
   if (!skews || !start.skewed.empty())
     chooseCuts(start);
@@ -75,31 +75,31 @@ void Search::skew(int phase) {
   for (const codegen::Axis &axis : trial.axes)
     for (int position : tileAxes)
       if (axis.name == form.axes[position].name)
-        problem.extents[position] =
-            std::min(problem.extents[position],
+        nest.extents[position] =
+            std::min(nest.extents[position],
                      std::max<int64_t>(ops::typicalValue(axis.extent), 1));
 }
 
 /// The share of a transposed convolution's phases that lack the last tap.
 double Search::shortPhases(int tap) const {
-  for (const Operand::Subscript &subscript : problem.ins()[1].subscripts)
+  for (const Operand::Subscript &subscript : nest.ins()[1].subscripts)
     for (auto [axis, phases] : subscript.terms)
       if (axis == tap && subscript.checked)
-        return double(problem.extents[tap]) -
+        return double(nest.extents[tap]) -
                double(subscript.size) / double(phases);
   return 0;
 }
 
 /// The few cuts of an axis with the fewest products.
 SmallVector<Cut> Search::cutsOf(int axis) const {
-  Cut plain{.axis = axis, .tiles = problem.extents[axis]};
+  Cut plain{.axis = axis, .tiles = nest.extents[axis]};
   const Slide *slide = llvm::find_if(
       roles.slides, [&](const Slide &each) { return each.position == axis; });
   if (slide == roles.slides.end())
     return {plain};
-  int64_t allTaps = problem.extents[slide->tap],
+  int64_t allTaps = nest.extents[slide->tap],
           taps = tilesOf(allTaps, slide->stride);
-  int64_t positions = tilesOf(problem.extents[axis], slide->dilation);
+  int64_t positions = tilesOf(nest.extents[axis], slide->dilation);
   size_t dimensions = roles.slides.size();
   int64_t mostPoints = dimensions == 1   ? codegen::mostToomCookPoints
                        : dimensions == 2 ? 6
@@ -135,13 +135,13 @@ void Search::chooseCuts(ToomCookPlan plan) {
   if (llvm::all_of(plan.cuts, [](const Cut &cut) { return cut.taps == 1; }))
     return;
   chooseTiles(plan);
-  if (roles.findsFilter && !problem.hasOpenAxis()) {
+  if (roles.findsFilter && !nest.hasOpenAxis()) {
     plan.packs = true;
     return chooseTiles(plan);
   }
   // Halves that alternate in memory are better written together.
   if (!plan.skewed.empty() && plan.skewed.front() == plan.phases.front() &&
-      problem.out().strides[plan.phases.front()] == 1) {
+      nest.out().strides[plan.phases.front()] == 1) {
     plan.joinsHalves = true;
     chooseTiles(plan);
   }
@@ -175,20 +175,20 @@ void Search::chooseTiles(ToomCookPlan plan) {
 
 /// Only a filter's gradient is cut along both kinds of channel.
 void Search::chooseChannels(ToomCookPlan plan, ToomCookPlan &best) const {
-  int64_t channels = problem.extents[roles.windowChannel];
+  int64_t channels = nest.extents[roles.windowChannel];
   auto tryBlock = [&](int64_t mostChannels, int64_t mostLanes) {
-    int64_t laneTiles = tilesOf(problem.extents[roles.laneChannel], plan.lanes);
+    int64_t laneTiles = tilesOf(nest.extents[roles.laneChannel], plan.lanes);
     plan.channels = tilesOf(channels, tilesOf(channels, mostChannels));
     plan.laneBlock =
         plan.lanes *
         tilesOf(laneTiles, tilesOf(laneTiles, tilesOf(mostLanes, plan.lanes)));
-    price(plan, problem, roles, limits.workspaceBytes);
+    price(plan, nest, roles, limits.workspaceBytes);
     if (plan.cycles < best.cycles)
       best = plan;
   };
   if (!roles.findsFilter)
     return tryBlock(channels, 1);
-  int64_t lanes = std::max<int64_t>(problem.extents[roles.laneChannel], 64);
+  int64_t lanes = std::max<int64_t>(nest.extents[roles.laneChannel], 64);
   for (int64_t mostChannels : {16, 32, 64, 128})
     for (int64_t mostLanes : {64, 128, 256})
       if (mostChannels < 2 * channels && mostLanes / 2 < lanes)
@@ -205,10 +205,10 @@ Form Search::apply(const ToomCookPlan &plan) const {
     int64_t block = result.axes[axis].block;
     if (plan.parts > 1)
       result.axes[axis].task =
-          block * tilesOf(tilesOf(problem.extents[axis], block), plan.parts);
+          block * tilesOf(tilesOf(nest.extents[axis], block), plan.parts);
   };
-  for (int axis : llvm::seq(problem.rank()))
-    if (llvm::all_of(problem.operands,
+  for (int axis : llvm::seq(nest.rank()))
+    if (llvm::all_of(nest.operands,
                      [&](const Operand &each) { return each.uses(axis); }))
       cutInto(axis, 1);
   for (const Cut &cut : plan.cuts) {
@@ -224,7 +224,7 @@ Form Search::apply(const ToomCookPlan &plan) const {
     if (phase != plan.phases.front())
       axis.block = 1;
     else if (axis.aligned && !plan.joinsHalves)
-      axis.block = problem.extents[phase] / 2;
+      axis.block = nest.extents[phase] / 2;
   }
   codegen::Axis &lanes = result.axes[roles.laneChannel];
   lanes.registers = plan.lanes;
@@ -241,15 +241,15 @@ Form Search::apply(const ToomCookPlan &plan) const {
     lanes.block = plan.lanes;
     share(roles.laneChannel);
   }
-  result.width = problem.width;
-  result.prefetch = !problem.fitsCores() || plan.work[Cost::NearPacked] > 0;
-  result.stream = problem.streamsOutput();
+  result.width = nest.width;
+  result.prefetch = !nest.fitsCores() || plan.work[Cost::NearPacked] > 0;
+  result.stream = nest.streamsOutput();
   result.nanoseconds = nanosecondsOf(plan.taskCycles);
 
   // Loops that change the windows go outside, so that the rest share
   // transforms.
   result.sortAxes([&](int axis) {
-    int level = problem.operands[0].uses(axis)          ? 0
+    int level = nest.operands[0].uses(axis)             ? 0
                 : llvm::is_contained(plan.skewed, axis) ? 1
                                                         : 2;
     return std::pair(level, axis == roles.laneChannel);

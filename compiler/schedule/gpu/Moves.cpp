@@ -1,7 +1,7 @@
 // Schedules for moves, in which the lanes of a warp touch whole sectors on both
 // sides.
 #include "codegen/gpu/ThreadBlock.h"
-#include "compiler/schedule/gpu/Boxes.h"
+#include "compiler/schedule/gpu/Common.h"
 #include "compiler/schedule/gpu/Schedule.h"
 
 using namespace mlir;
@@ -9,33 +9,33 @@ using namespace mlir;
 namespace opsmith::schedule::gpu {
 
 /// Whether the two sides agree on the order of at least two sectors.
-static bool keepsOrder(const Problem &problem) {
+static bool keepsOrder(const LoopNest &nest) {
   constexpr int64_t enoughBytes = 64;
-  int64_t bytes = problem.laneBytes;
+  int64_t bytes = nest.laneBytes;
   for (auto [from, to] :
-       llvm::zip(problem.operands.front().fastest, problem.out().fastest)) {
+       llvm::zip(nest.operands.front().fastest, nest.out().fastest)) {
     if (from != to)
       return false;
-    if (problem.extents[to] >= tilesOf(enoughBytes, bytes))
+    if (nest.extents[to] >= tilesOf(enoughBytes, bytes))
       break;
-    bytes *= problem.extents[to];
+    bytes *= nest.extents[to];
   }
   return true;
 }
 
 /// An axis such as that of three colours, which makes vectors only together
 /// with the next. A thread then takes all of it, and a vector of the next.
-static bool takeOddAxis(const Problem &problem, Sizes &tile) {
+static bool takeOddAxis(const LoopNest &nest, Sizes &tile) {
   constexpr int64_t longest = 7;
-  for (const Operand &operand : problem.operands) {
+  for (const Operand &operand : nest.operands) {
     if (operand.fastest.size() < 2)
       continue;
     int axis = operand.fastest[0], next = operand.fastest[1];
-    int64_t extent = problem.extents[axis], width = problem.form.width;
-    if (extent > longest || llvm::isPowerOf2_64(extent) ||
-        problem.isOpen(axis) || problem.isOpen(next) ||
-        operand.strides[next] != extent || problem.extents[next] % width != 0 ||
-        llvm::any_of(problem.operands, [&](const Operand &other) {
+    int64_t extent = nest.extents[axis], width = nest.form.width;
+    if (extent > longest || llvm::isPowerOf2_64(extent) || nest.isOpen(axis) ||
+        nest.isOpen(next) || operand.strides[next] != extent ||
+        nest.extents[next] % width != 0 ||
+        llvm::any_of(nest.operands, [&](const Operand &other) {
           return !llvm::is_contained(ArrayRef(other.fastest).take_front(2),
                                      next);
         }))
@@ -50,9 +50,9 @@ static bool takeOddAxis(const Problem &problem, Sizes &tile) {
 static void scheduleDirect(codegen::Form &form, ThreadBox &threads) {
   // Enough loads must be under way to hide their latency.
   constexpr int64_t wantedBytes = 32, mostRepeats = 8;
-  const Problem &problem = threads.problem;
-  AxisList order = axesAlong(problem, problem.out());
-  int64_t room = usualThreads, bytes = problem.laneBytes;
+  const LoopNest &nest = threads.nest;
+  AxisList order = axesAlong(nest, nest.out());
+  int64_t room = usualThreads, bytes = nest.laneBytes;
   for (int axis : order) {
     room /= threads.layAlong(axis, room);
     bytes *= threads.registers[axis];
@@ -64,42 +64,41 @@ static void scheduleDirect(codegen::Form &form, ThreadBox &threads) {
 }
 
 /// How many elements of a box are in a row, and the axis that would add more.
-static std::pair<int64_t, int> runOf(const Problem &problem,
+static std::pair<int64_t, int> runOf(const LoopNest &nest,
                                      const Operand &operand, const Sizes &box) {
   int64_t length = 1;
-  for (int axis : axesAlong(problem, operand)) {
+  for (int axis : axesAlong(nest, operand)) {
     length *= box[axis];
-    if (box[axis] < problem.extents[axis])
+    if (box[axis] < nest.extents[axis])
       return {length, axis};
   }
   return {length, -1};
 }
 
-static void scheduleStaged(codegen::Form &form, const Problem &problem) {
+static void scheduleStaged(codegen::Form &form, const LoopNest &nest) {
   constexpr int64_t mostBytes = 16 << 10, mostPerThread = 16,
                     leastPoints = 1024;
-  const Operand &in = problem.operands.front(), &out = problem.out();
+  const Operand &in = nest.operands.front(), &out = nest.out();
   // A thread loads vectors, and turns them into the vectors that are stored.
-  Sizes tile(problem.rank(), 1);
-  for (const Operand &operand : problem.operands) {
+  Sizes tile(nest.rank(), 1);
+  for (const Operand &operand : nest.operands) {
     int64_t &size = tile[operand.fastest.front()];
-    size = std::max(size, vectorOf(problem, operand));
+    size = std::max(size, vectorOf(nest, operand));
   }
   int64_t perThread = llvm::product_of(tile), points = perThread;
   int64_t mostPoints =
-      std::min(mostBytes / problem.laneBytes,
+      std::min(mostBytes / nest.laneBytes,
                usualThreads * std::max(perThread, mostPerThread));
   Sizes box = tile;
   for (; points < mostPoints; points *= 2) {
-    int axis =
-        std::min(runOf(problem, in, box), runOf(problem, out, box)).second;
-    if (axis < 0 || (points >= std::max(leastPoints, 64 * perThread) &&
-                     countBoxes(problem, box, false) <
-                         4 * double(problem.target.getCores())))
+    int axis = std::min(runOf(nest, in, box), runOf(nest, out, box)).second;
+    if (axis < 0 ||
+        (points >= std::max(leastPoints, 64 * perThread) &&
+         countBoxes(nest, box, false) < 4 * double(nest.target.getCores())))
       break;
     box[axis] *= 2;
   }
-  AxisList order = axesAlong(problem, in);
+  AxisList order = axesAlong(nest, in);
   std::reverse(order.begin(), order.end());
   for (int axis : order)
     for (; tile[axis] < box[axis] && points > perThread * usualThreads;
@@ -142,15 +141,14 @@ void scheduleMove(codegen::Form &form, const Limits &limits) {
     form.width = std::max<int64_t>(form.width, 4);
     return scheduleIndexed(form, limits);
   }
-  Problem problem(form, limits.target);
-  ThreadBox threads(problem);
-  if (takeOddAxis(problem, threads.registers))
+  LoopNest nest(form, limits.target);
+  ThreadBox threads(nest);
+  if (takeOddAxis(nest, threads.registers))
     return scheduleDirect(form, threads);
-  if (!keepsOrder(problem))
-    return scheduleStaged(form, problem);
-  if (!problem.out().fastest.empty())
-    threads.registers[problem.out().fastest.front()] =
-        vectorOf(problem, problem.out());
+  if (!keepsOrder(nest))
+    return scheduleStaged(form, nest);
+  if (!nest.out().fastest.empty())
+    threads.registers[nest.out().fastest.front()] = vectorOf(nest, nest.out());
   scheduleDirect(form, threads);
 }
 

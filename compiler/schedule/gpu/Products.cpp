@@ -2,7 +2,7 @@
 // multiprocessor, at the published rates of an A100.
 #include "codegen/gpu/TensorCore.h"
 #include "codegen/passes/AlignPhases.h"
-#include "compiler/schedule/gpu/Boxes.h"
+#include "compiler/schedule/gpu/Common.h"
 #include "compiler/schedule/gpu/Schedule.h"
 #include "runtime/abi/GpuKernel.h"
 
@@ -66,7 +66,7 @@ private:
   Plan improve(Plan best) const;
 
   const Limits &limits;
-  Problem problem;
+  LoopNest nest;
   codegen::gpu::TensorCore core;
   int64_t bytes;
   bool packs;
@@ -78,20 +78,20 @@ private:
 } // namespace
 
 ProductSearch::ProductSearch(const Form &form, const Limits &limits)
-    : limits(limits), problem(form, limits.target),
+    : limits(limits), nest(form, limits.target),
       core(form.ins[0].element, limits.allowsTf32),
       bytes(form.ins[0].elementBytes()) {
   auto weights = form.ins[1].buffer.getDefiningOp<ops::BufferOp>();
   double points = 1;
   for (int axis : llvm::seq(form.rank())) {
     roles.push_back(roleOf(form, axis));
-    points *= form.ins[1].uses(axis) ? double(problem.extents[axis]) : 1;
+    points *= form.ins[1].uses(axis) ? double(nest.extents[axis]) : 1;
   }
   // Strides far beyond the taps would make the copy mostly zeros.
   packs = weights && weights.getWeights() && weights.getConstant() &&
-          points * double(bytes) <= mostPackGrowth * problem.operands[1].bytes;
-  for (const Operand &operand : problem.operands)
-    vectors.push_back(vectorOf(problem, operand));
+          points * double(bytes) <= mostPackGrowth * nest.operands[1].bytes;
+  for (const Operand &operand : nest.operands)
+    vectors.push_back(vectorOf(nest, operand));
 }
 
 int64_t ProductSearch::sizeOf(const Sizes &box, Role role) const {
@@ -103,20 +103,18 @@ int64_t ProductSearch::sizeOf(const Sizes &box, Role role) const {
 }
 
 bool ProductSearch::isWorthwhile() const {
-  return std::min({sizeOf(problem.extents, Role::Row),
-                   sizeOf(problem.extents, Role::Column),
-                   sizeOf(problem.extents, Role::Term)}) >= cellSide;
+  return std::min({sizeOf(nest.extents, Role::Row),
+                   sizeOf(nest.extents, Role::Column),
+                   sizeOf(nest.extents, Role::Term)}) >= cellSide;
 }
 
 /// From the one that the passes put first within a tile.
 AxisList ProductSearch::axesOf(Role role) const {
-  const Operand &lhs = problem.operands[0], &rhs = problem.operands[1];
+  const Operand &lhs = nest.operands[0], &rhs = nest.operands[1];
   bool followsLhs = role == Role::Row;
   if (role == Role::Term)
     followsLhs = packs || (vectors[0] > 1 && roles[lhs.fastest[0]] == role);
-  AxisList axes = axesAlong(problem, followsLhs ? lhs
-                                     : packs    ? problem.out()
-                                                : rhs);
+  AxisList axes = axesAlong(nest, followsLhs ? lhs : packs ? nest.out() : rhs);
   llvm::erase_if(axes, [&](int axis) { return roles[axis] != role; });
   return axes;
 }
@@ -131,13 +129,13 @@ void ProductSearch::grow(Sizes &box, Role role, int64_t size,
 
 ProductSearch::Traffic ProductSearch::trafficOf(int number, const Sizes &box,
                                                 int64_t points) const {
-  const Operand &operand = problem.operands[number];
+  const Operand &operand = nest.operands[number];
   if (number == 1 && packs)
     return {double(points * bytes) / sectorBytes,
             double(points * bytes) / double(vectorBytes * warpThreads)};
   // Axes that leave no whole sector out make one row.
   Sizes inside = box, row(box.size(), 1);
-  for (auto [size, extent] : llvm::zip(inside, problem.extents))
+  for (auto [size, extent] : llvm::zip(inside, nest.extents))
     size = std::min(size, extent);
   auto span = double(bytes);
   for (int axis : operand.fastest) {
@@ -158,12 +156,12 @@ ProductSearch::Traffic ProductSearch::trafficOf(int number, const Sizes &box,
 
 /// Loops skip the taps that a block's phase does not have.
 double ProductSearch::stepsOf(const Sizes &box) const {
-  double steps = countBoxes(problem, box, true);
-  for (const Operand::Subscript &dim : problem.operands[1].subscripts) {
+  double steps = countBoxes(nest, box, true);
+  for (const Operand::Subscript &dim : nest.operands[1].subscripts) {
     double points = 1;
     bool isSkipped = dim.checked && dim.terms.size() > 1;
     for (int axis : llvm::make_first_range(dim.terms)) {
-      points *= double(problem.extents[axis]);
+      points *= double(nest.extents[axis]);
       isSkipped &= box[axis] == 1;
     }
     if (isSkipped)
@@ -179,7 +177,7 @@ Plan ProductSearch::evaluate(const Sizes &box) const {
   int64_t stageBytes = (rows + columns) * depth * bytes;
   // Split operands and their products take as many registers as the sums.
   int64_t mostWarpSums =
-      warpThreads * mostSumBytes / problem.laneBytes / (core.splits ? 2 : 1);
+      warpThreads * mostSumBytes / nest.laneBytes / (core.splits ? 2 : 1);
   if (rows < core.rows || columns < cellSide || depth < core.depth ||
       depth > 4 * core.depth || 2 * stageBytes > usualSharedBytes ||
       rows * columns > mostWarpSums * mostWarps)
@@ -227,13 +225,13 @@ Plan ProductSearch::evaluate(const Sizes &box) const {
                   2 * out.sectors * cyclesPerSector;
 
   auto cores = double(limits.target.getCores());
-  double boxes = countBoxes(problem, box, false), steps = stepsOf(box);
+  double boxes = countBoxes(nest, box, false), steps = stepsOf(box);
   double resident = std::clamp(
       std::floor(2.0 * usualSharedBytes /
                  double(std::max((plan.prefetch ? 3 : 2) * stageBytes,
-                                 rows * columns * problem.laneBytes))),
+                                 rows * columns * nest.laneBytes))),
       1.0, 16.0 / double(warps));
-  double partBytes = boxes * double(rows * columns * problem.laneBytes);
+  double partBytes = boxes * double(rows * columns * nest.laneBytes);
   double leastParts = std::ceil(steps * double(depth) / longestSum);
   for (double wanted : {1.0, cores / boxes, 2 * cores / boxes}) {
     double parts = std::clamp(std::floor(wanted), leastParts, std::ceil(steps));
@@ -249,7 +247,7 @@ Plan ProductSearch::evaluate(const Sizes &box) const {
       cycles += launchCycles + parts * partBytes / sectorBytes / cores;
     if (cycles < plan.cycles) {
       plan.cycles = cycles;
-      plan.stepsPerTask = std::ceil(countBoxes(problem, box, true) / parts);
+      plan.stepsPerTask = std::ceil(countBoxes(nest, box, true) / parts);
     }
   }
   return plan;
@@ -260,11 +258,11 @@ Plan ProductSearch::improve(Plan best) const {
   for (double before = INFINITY; best.cycles < before;) {
     before = best.cycles;
     Sizes box = best.box;
-    for (int halved : llvm::seq(-1, problem.rank()))
-      for (int doubled : llvm::seq(-1, problem.rank())) {
+    for (int halved : llvm::seq(-1, nest.rank()))
+      for (int doubled : llvm::seq(-1, nest.rank())) {
         if (halved == doubled || (halved >= 0 && box[halved] == 1) ||
             (doubled >= 0 && (roles[doubled] == Role::Batch ||
-                              box[doubled] >= problem.extents[doubled])))
+                              box[doubled] >= nest.extents[doubled])))
           continue;
         Sizes trial = box;
         if (halved >= 0)
@@ -279,21 +277,21 @@ Plan ProductSearch::improve(Plan best) const {
 }
 
 Plan ProductSearch::search() const {
-  Sizes endless(problem.rank(), INT64_MAX), withoutPhases = problem.extents;
-  for (const Operand::Subscript &dim : problem.operands[1].subscripts)
+  Sizes endless(nest.rank(), INT64_MAX), withoutPhases = nest.extents;
+  for (const Operand::Subscript &dim : nest.operands[1].subscripts)
     for (int axis : llvm::make_first_range(dim.terms))
       if (dim.checked)
         withoutPhases[axis] = 1;
   Plan best;
   for (int64_t side : {32, 64})
-    for (const Sizes &limit : {problem.extents, withoutPhases}) {
-      Sizes box(problem.rank(), 1);
+    for (const Sizes &limit : {nest.extents, withoutPhases}) {
+      Sizes box(nest.rank(), 1);
       for (auto [role, least, usual] :
            {std::tuple(Role::Row, core.rows, side),
             std::tuple(Role::Column, cellSide, side),
             std::tuple(Role::Term, core.depth, 2 * core.depth)}) {
         grow(box, role, usual, limit);
-        grow(box, role, least, problem.extents);
+        grow(box, role, least, nest.extents);
         grow(box, role, least, endless);
       }
       if (Plan plan = improve(evaluate(box)); plan.cycles < best.cycles)
@@ -303,7 +301,7 @@ Plan ProductSearch::search() const {
 }
 
 void ProductSearch::writeTo(Form &scheduled, const Plan &plan) const {
-  Sizes warp(problem.rank(), 1);
+  Sizes warp(nest.rank(), 1);
   grow(warp, Role::Row, plan.warpRows, plan.box);
   grow(warp, Role::Column, plan.warpColumns, plan.box);
   // Blocks that read the same rows run together.
@@ -312,13 +310,14 @@ void ProductSearch::writeTo(Form &scheduled, const Plan &plan) const {
     llvm::append_range(order, llvm::reverse(axesOf(role)));
 
   // Blocks and parts count on the aligned extents.
-  Form aligned = problem.form;
+  Form aligned = nest.form;
   for (auto [number, axis] : llvm::enumerate(aligned.axes)) {
     (axis.summed ? axis.block : axis.task) = plan.box[number];
     axis.registers = warp[number];
   }
   aligned.permuteAxes(order);
-  splitSum(aligned, Problem(aligned, limits.target), limits, plan.stepsPerTask);
+  splitSum(aligned, LoopNest(aligned, limits.target), limits,
+           plan.stepsPerTask);
   scheduled.permuteAxes(order);
   for (auto [axis, chosen] : llvm::zip(scheduled.axes, aligned.axes)) {
     codegen::Index extent = axis.extent;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/schedule/Limits.h"
-#include "compiler/schedule/Problem.h"
+#include "compiler/schedule/LoopNest.h"
 
 namespace opsmith::schedule::gpu {
 

@@ -1,7 +1,7 @@
 // Schedules for the sums that are too narrow for tensor cores: depthwise, few
 // channels, pooling, and the sums of biases and of parts. Memory limits them.
 #include "codegen/gpu/ThreadBlock.h"
-#include "compiler/schedule/gpu/Boxes.h"
+#include "compiler/schedule/gpu/Common.h"
 #include "compiler/schedule/gpu/Schedule.h"
 #include "runtime/abi/GpuKernel.h"
 
@@ -19,77 +19,75 @@ static const Operand &largestOf(ArrayRef<Operand> operands) {
 }
 
 /// Whether the axis is the shorter one of a window, whose steps overlap.
-static bool isTap(const Problem &problem, const Operand &operand, int axis) {
+static bool isTap(const LoopNest &nest, const Operand &operand, int axis) {
   for (const Operand::Subscript &subscript : operand.subscripts) {
     auto axes = llvm::make_first_range(subscript.terms);
     if (llvm::is_contained(axes, axis))
       return llvm::any_of(axes, [&](int other) {
-        return std::pair(problem.extents[other], -other) >
-               std::pair(problem.extents[axis], -axis);
+        return std::pair(nest.extents[other], -other) >
+               std::pair(nest.extents[axis], -axis);
       });
   }
   return false;
 }
 
-static int64_t volume(const Problem &problem, const Sizes &box, bool summed) {
+static int64_t volume(const LoopNest &nest, const Sizes &box, bool summed) {
   int64_t points = 1;
-  for (int axis : llvm::seq(problem.rank()))
-    points *= problem.isSummed(axis) == summed ? box[axis] : 1;
+  for (int axis : llvm::seq(nest.rank()))
+    points *= nest.isSummed(axis) == summed ? box[axis] : 1;
   return points;
 }
 
 /// How many times more a register tile can hold along a kind of axis.
-static int64_t roomIn(const Problem &problem, const Sizes &tile, bool summed) {
-  int64_t sums = volume(problem, tile, false);
-  int64_t room = mostTerms / sums / volume(problem, tile, true);
-  return summed ? room
-                : std::min(room, mostSumBytes / problem.laneBytes / sums);
+static int64_t roomIn(const LoopNest &nest, const Sizes &tile, bool summed) {
+  int64_t sums = volume(nest, tile, false);
+  int64_t room = mostTerms / sums / volume(nest, tile, true);
+  return summed ? room : std::min(room, mostSumBytes / nest.laneBytes / sums);
 }
 
 /// A thread takes a vector along the largest operand, and the whole of the
 /// short axes along which it uses the same elements of the larger input again.
-static Sizes registerTile(const Problem &problem, const Operand &largest) {
+static Sizes registerTile(const LoopNest &nest, const Operand &largest) {
   constexpr int64_t longestWhole = 8;
-  const Operand &input = largestOf(problem.ins());
-  Sizes tile(problem.rank(), 1);
+  const Operand &input = largestOf(nest.ins());
+  Sizes tile(nest.rank(), 1);
   if (!largest.fastest.empty())
-    tile[largest.fastest.front()] = vectorOf(problem, largest);
+    tile[largest.fastest.front()] = vectorOf(nest, largest);
   for (bool summed : {false, true})
-    for (int axis : axesAlong(problem, largest)) {
-      int64_t extent = problem.extents[axis];
-      if (problem.isSummed(axis) == summed && !problem.isOpen(axis) &&
-          (!input.uses(axis) || isTap(problem, input, axis)) &&
+    for (int axis : axesAlong(nest, largest)) {
+      int64_t extent = nest.extents[axis];
+      if (nest.isSummed(axis) == summed && !nest.isOpen(axis) &&
+          (!input.uses(axis) || isTap(nest, input, axis)) &&
           extent <= longestWhole &&
-          tilesOf(extent, tile[axis]) <= roomIn(problem, tile, summed))
+          tilesOf(extent, tile[axis]) <= roomIn(nest, tile, summed))
         tile[axis] = extent;
     }
   // A thread that walks along the input's rows loads vectors of them.
   if (int axis = input.fastest.empty() ? -1 : input.fastest.front();
-      axis >= 0 && problem.isSummed(axis) && tile[axis] == 1) {
-    int64_t vector = vectorOf(problem, input);
-    if (vector <= roomIn(problem, tile, true))
+      axis >= 0 && nest.isSummed(axis) && tile[axis] == 1) {
+    int64_t vector = vectorOf(nest, input);
+    if (vector <= roomIn(nest, tile, true))
       tile[axis] = vector;
   }
   return tile;
 }
 
 /// Keeps several loads of a thread under way, if its steps are single terms.
-static void unroll(const Problem &problem, ArrayRef<int> order, Sizes &tile) {
+static void unroll(const LoopNest &nest, ArrayRef<int> order, Sizes &tile) {
   constexpr int64_t terms = 4;
   for (int axis : order)
-    if (problem.isSummed(axis) && problem.extents[axis] % terms == 0 &&
-        volume(problem, tile, true) == 1 &&
-        terms <= roomIn(problem, tile, true))
+    if (nest.isSummed(axis) && nest.extents[axis] % terms == 0 &&
+        volume(nest, tile, true) == 1 && terms <= roomIn(nest, tile, true))
       tile[axis] = terms;
 }
 
 void scheduleSum(codegen::Form &form, const Limits &limits) {
   constexpr double threadsPerCore = 512, leastSteps = 8;
   form.width = codegen::gpu::vectorBytes / form.outs[0].elementBytes();
-  Problem problem(form, limits.target);
-  const Operand &largest = largestOf(problem.operands);
-  ThreadBox threads(problem);
-  threads.registers = registerTile(problem, largest);
+  LoopNest nest(form, limits.target);
+  const Operand &largest = largestOf(nest.operands);
+  ThreadBox threads(nest);
+  threads.registers = registerTile(nest, largest);
 
   // With few results, threads and blocks share each sum out.
   auto cores = double(limits.target.getCores());
@@ -97,36 +95,35 @@ void scheduleSum(codegen::Form &form, const Limits &limits) {
               form.combiner == ops::Combiner::Add;
   bool shares =
       adds &&
-      countBoxes(problem, threads.registers, false) < cores * threadsPerCore &&
-      countBoxes(problem, threads.registers, true) >= 4 * leastSteps;
-  AxisList order = axesAlong(problem, largest);
+      countBoxes(nest, threads.registers, false) < cores * threadsPerCore &&
+      countBoxes(nest, threads.registers, true) >= 4 * leastSteps;
+  AxisList order = axesAlong(nest, largest);
   if (!shares)
-    unroll(problem, order, threads.registers);
+    unroll(nest, order, threads.registers);
   int64_t room = usualThreads, roomForResults = shares ? warpThreads : room;
   for (int axis : order) {
-    bool isSummed = problem.isSummed(axis);
+    bool isSummed = nest.isSummed(axis);
     int64_t taken = threads.layAlong(
         axis, isSummed ? (shares ? room : 1) : std::min(room, roomForResults));
     room /= taken;
     roomForResults /= isSummed ? 1 : taken;
   }
-  threads.repeat(
-      order, std::min<int64_t>(roomIn(problem, threads.registers, false), 4));
+  threads.repeat(order,
+                 std::min<int64_t>(roomIn(nest, threads.registers, false), 4));
   threads.writeTo(form);
 
   // Parts are added up in one step.
   bool addsParts = form.combiner == ops::Combiner::Add &&
                    form.ins[0].buffer.getDefiningOp<ops::TemporaryOp>();
   std::reverse(order.begin(), order.end());
-  double steps = countBoxes(problem, threads.box, true);
+  double steps = countBoxes(nest, threads.box, true);
   double parts =
-      std::max(1.0, 4 * cores / countBoxes(problem, threads.box, false));
-  steps =
-      std::min(std::max(shares ? steps / parts : steps, leastSteps),
-               longestSum / double(volume(problem, threads.registers, true)));
+      std::max(1.0, 4 * cores / countBoxes(nest, threads.box, false));
+  steps = std::min(std::max(shares ? steps / parts : steps, leastSteps),
+                   longestSum / double(volume(nest, threads.registers, true)));
   form.permuteAxes(order);
   if (adds && !addsParts)
-    splitSum(form, Problem(form, limits.target), limits, steps);
+    splitSum(form, LoopNest(form, limits.target), limits, steps);
 }
 
 } // namespace opsmith::schedule::gpu

@@ -68,7 +68,7 @@ Device::Device(int ordinal) : gridLimit(attributeOf(ordinal, MaxGridBlocks)) {
   // The default pool gives its memory back whenever anybody synchronises.
   PoolProperties properties{.device = ordinal};
   driver().cuMemPoolCreate(&pool, &properties);
-  uint64_t keptBytes = Workspace::keptBytes;
+  uint64_t keptBytes = ReusedBuffer::keptBytes;
   driver().cuMemPoolSetAttribute(pool, poolReleaseThreshold, &keptBytes);
 }
 

@@ -116,7 +116,7 @@ void Block::beginCopy(Thread &thread, const Request &target, int64_t source,
                              " bytes for a copy of " +
                              std::to_string(target.bytes));
   AsyncCopy copy{target, {}, thread.committedGroups};
-  Request read{source, bytes, target.alignment, Access::Load};
+  Request read{source, bytes, target.alignment, RequestKind::Load};
   if (bytes > 0) {
     checkBounds(grid.memory, read);
     std::memcpy(copy.bytes.data(), locate(thread, read), bytes);

@@ -42,7 +42,7 @@ void Counts::countSectors(const char *site,
     if (addresses.insert(request.address).second)
       bytes += request.bytes;
   }
-  (lanes.front().request.kind == Access::Load ? loads : stores)
+  (lanes.front().request.kind == RequestKind::Load ? loads : stores)
       .add(site, std::ssize(sectors), (bytes + sectorBytes - 1) / sectorBytes);
 }
 

@@ -13,7 +13,7 @@ void checkBounds(const GlobalMemory &memory, const Request &request) {
   };
   for (const Region &region : memory)
     if (excess(region) <= 0 &&
-        (region.isWritable || request.kind == Access::Load))
+        (region.isWritable || request.kind == RequestKind::Load))
       return;
 
   const Region &nearest = *std::ranges::min_element(memory, {}, excess);

@@ -10,7 +10,7 @@
 namespace opsmith::simulator {
 
 static void *access(const char *site, int64_t iteration, int64_t address,
-                    int32_t bytes, int32_t alignment, Access kind) {
+                    int32_t bytes, int32_t alignment, RequestKind kind) {
   void *place = nullptr;
   Block::enter(site, iteration, [&](Block &block, Thread &thread) {
     place = block.locate(thread, {address, bytes, alignment, kind});

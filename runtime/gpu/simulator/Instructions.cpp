@@ -52,7 +52,7 @@ static void permuteBytes(Block &, Threads one) {
 template <int32_t Bytes, bool HasSourceSize>
 static void copyAsync(Block &block, Threads one) {
   const uint64_t *words = one[0].words;
-  block.beginCopy(one[0], {int64_t(words[0]), Bytes, Bytes, Access::Store},
+  block.beginCopy(one[0], {int64_t(words[0]), Bytes, Bytes, RequestKind::Store},
                   int64_t(words[1]), HasSourceSize ? int32_t(words[2]) : Bytes);
 }
 
@@ -126,7 +126,7 @@ static void loadMatrices(Block &block, Threads lanes) {
   uint16_t rows[Matrices * side][side];
   for (int row = 0; row < Matrices * side; ++row) {
     Request request{int64_t(lanes[row].words[0]), rowBytes, rowBytes,
-                    Access::Load};
+                    RequestKind::Load};
     std::memcpy(rows[row], block.locateShared(lanes[row], request), rowBytes);
   }
   for (int lane = 0; lane < warpThreads; ++lane)

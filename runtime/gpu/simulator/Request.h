@@ -11,7 +11,7 @@ struct Request {
   int64_t address;
   int32_t bytes;
   int32_t alignment; ///< What the instruction takes for granted.
-  Access kind;
+  RequestKind kind;
 
   bool isShared() const {
     return address >= 0 && address < sharedBase + sharedWindowBytes;
@@ -19,7 +19,7 @@ struct Request {
 
   /// Such as "reads 16 bytes".
   std::string describe() const {
-    return (kind == Access::Load ? "reads " : "writes ") +
+    return (kind == RequestKind::Load ? "reads " : "writes ") +
            std::to_string(bytes) + (bytes == 1 ? " byte" : " bytes");
   }
 };

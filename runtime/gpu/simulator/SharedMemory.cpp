@@ -52,12 +52,12 @@ std::byte *SharedMemory::touch(int thread, const char *site,
         " since\n    " + earlier.site);
   };
 
-  Use use{site, now, int16_t(thread), request.kind == Access::Atomic};
+  Use use{site, now, int16_t(thread), request.kind == RequestKind::Atomic};
   for (History &history : std::span(histories).subspan(offset, request.bytes)) {
     if (!precedes(history.write, thread) &&
         !(use.isAtomic && history.write.isAtomic))
       throw race(history.write, "wrote, with no barrier");
-    if (request.kind == Access::Load) {
+    if (request.kind == RequestKind::Load) {
       recordRead(history, use);
       continue;
     }

@@ -47,8 +47,8 @@ struct Operand {
   double bytes;
 };
 
-struct Problem {
-  Problem(const codegen::Form &form, ops::TargetAttr target);
+struct LoopNest {
+  LoopNest(const codegen::Form &form, ops::TargetAttr target);
 
   /// Takes two steps of a summed axis as one, of elements twice as wide.
   void pairUp(int axis);
@@ -90,6 +90,6 @@ struct Problem {
 };
 
 /// The time of `tasks` equal tasks that take `cycles` in all, on all cores.
-double onAllCores(const Problem &problem, double cycles, double tasks);
+double onAllCores(const LoopNest &nest, double cycles, double tasks);
 
 } // namespace opsmith::schedule

@@ -2,24 +2,24 @@
 #pragma once
 
 #include "compiler/schedule/Limits.h"
-#include "compiler/schedule/Problem.h"
+#include "compiler/schedule/LoopNest.h"
 
 namespace opsmith::schedule::gpu {
 
 inline constexpr int64_t usualThreads = 256;
 
 /// Every axis, from the operand's shortest stride to those that it lacks.
-AxisList axesAlong(const Problem &problem, const Operand &operand);
+AxisList axesAlong(const LoopNest &nest, const Operand &operand);
 
 /// How many elements along the operand's fastest axis one instruction can take.
-int64_t vectorOf(const Problem &problem, const Operand &operand);
+int64_t vectorOf(const LoopNest &nest, const Operand &operand);
 
 /// How many boxes cover the summed axes, or the others.
-double countBoxes(const Problem &problem, const Sizes &box, bool summed);
+double countBoxes(const LoopNest &nest, const Sizes &box, bool summed);
 
 /// The threads of a block, as they are laid along the axes.
 struct ThreadBox {
-  explicit ThreadBox(const Problem &problem);
+  explicit ThreadBox(const LoopNest &nest);
 
   /// Lays at most `room` threads along an axis. Returns how many.
   int64_t layAlong(int axis, int64_t room);
@@ -28,14 +28,14 @@ struct ThreadBox {
   void repeat(llvm::ArrayRef<int> order, int64_t times);
   void writeTo(codegen::Form &form) const;
 
-  const Problem &problem;
+  const LoopNest &nest;
   /// The extents for one thread, for all at once, and for all in the end.
   Sizes registers, covered, box;
 };
 
 /// Cuts the sum, whose `block`s are set, into tasks of about `steps` steps, or
 /// of as many more as the workspace demands.
-void splitSum(codegen::Form &form, const Problem &problem, const Limits &limits,
+void splitSum(codegen::Form &form, const LoopNest &nest, const Limits &limits,
               double steps);
 
 } // namespace opsmith::schedule::gpu

@@ -1,4 +1,4 @@
-#include "compiler/schedule/gpu/Boxes.h"
+#include "compiler/schedule/gpu/Common.h"
 
 #include "codegen/gpu/Alignment.h"
 
@@ -6,21 +6,21 @@ using namespace mlir;
 
 namespace opsmith::schedule::gpu {
 
-AxisList axesAlong(const Problem &problem, const Operand &operand) {
+AxisList axesAlong(const LoopNest &nest, const Operand &operand) {
   AxisList order = operand.fastest;
-  for (int axis : llvm::reverse(llvm::seq(problem.rank())))
+  for (int axis : llvm::reverse(llvm::seq(nest.rank())))
     if (!llvm::is_contained(order, axis))
       order.push_back(axis);
   return order;
 }
 
-int64_t vectorOf(const Problem &problem, const Operand &operand) {
+int64_t vectorOf(const LoopNest &nest, const Operand &operand) {
   if (operand.fastest.empty())
     return 1;
-  const codegen::Form &form = problem.form;
-  codegen::Access access = &operand == &problem.out()
+  const codegen::Form &form = nest.form;
+  codegen::Access access = &operand == &nest.out()
                                ? form.outs.front()
-                               : form.ins[&operand - problem.ins().begin()];
+                               : form.ins[&operand - nest.ins().begin()];
   // The order of a sum must not depend on where the tensors lie.
   access.buffer = nullptr;
   // Boxes will add the checks that cut off what is past the extents.
@@ -32,24 +32,23 @@ int64_t vectorOf(const Problem &problem, const Operand &operand) {
   return countOf(vectorBits(form, access, bits));
 }
 
-double countBoxes(const Problem &problem, const Sizes &box, bool summed) {
+double countBoxes(const LoopNest &nest, const Sizes &box, bool summed) {
   double count = 1;
-  for (int axis : llvm::seq(problem.rank()))
-    if (problem.isSummed(axis) == summed)
-      count *= double(llvm::divideCeil(problem.extents[axis], box[axis]));
+  for (int axis : llvm::seq(nest.rank()))
+    if (nest.isSummed(axis) == summed)
+      count *= double(llvm::divideCeil(nest.extents[axis], box[axis]));
   return count;
 }
 
-ThreadBox::ThreadBox(const Problem &problem)
-    : problem(problem), registers(problem.rank(), 1), covered(registers),
+ThreadBox::ThreadBox(const LoopNest &nest)
+    : nest(nest), registers(nest.rank(), 1), covered(registers),
       box(registers) {}
 
 int64_t ThreadBox::layAlong(int axis, int64_t room) {
-  auto tiles =
-      int64_t(llvm::divideCeil(problem.extents[axis], registers[axis]));
+  auto tiles = int64_t(llvm::divideCeil(nest.extents[axis], registers[axis]));
   // Halves are added in a tree, and long rows keep whole warps aligned.
   int64_t threads = int64_t(llvm::bit_floor(uint64_t(room)));
-  if (problem.isSummed(axis))
+  if (nest.isSummed(axis))
     threads = std::min(threads, int64_t(llvm::PowerOf2Ceil(tiles)));
   else if (tiles < 4 * room)
     threads = tilesOf(tiles, tilesOf(tiles, room));
@@ -59,13 +58,13 @@ int64_t ThreadBox::layAlong(int axis, int64_t room) {
 
 void ThreadBox::repeat(ArrayRef<int> order, int64_t times) {
   constexpr double blocksPerCore = 4;
-  for (; times > 1 && countBoxes(problem, box, false) >=
-                          2 * blocksPerCore * double(problem.target.getCores());
+  for (; times > 1 && countBoxes(nest, box, false) >=
+                          2 * blocksPerCore * double(nest.target.getCores());
        times /= 2) {
     // Where there are no threads, the results of one are neighbours.
     int best = -1;
     for (int axis : order)
-      if (!problem.isSummed(axis) && 2 * box[axis] <= problem.extents[axis] &&
+      if (!nest.isSummed(axis) && 2 * box[axis] <= nest.extents[axis] &&
           (best < 0 || covered[best] > registers[best]))
         best = axis;
     if (best < 0)
@@ -85,20 +84,19 @@ void ThreadBox::writeTo(codegen::Form &form) const {
 }
 
 /// Returns how many parts that makes.
-static double cutSum(codegen::Form &form, const Problem &problem,
-                     double steps) {
+static double cutSum(codegen::Form &form, const LoopNest &nest, double steps) {
   double parts = 1;
   for (int number : llvm::reverse(llvm::seq(form.rank()))) {
     codegen::Axis &axis = form.axes[number];
     if (!axis.summed)
       continue;
     int64_t block = std::max<int64_t>(axis.block, 1);
-    auto own = double(llvm::divideCeil(problem.extents[number], block));
+    auto own = double(llvm::divideCeil(nest.extents[number], block));
     double cuts = std::ceil(own / std::max(std::floor(steps), 1.0));
-    double taken = problem.isOpen(number) ? std::max(std::floor(steps), 1.0)
-                                          : std::ceil(own / cuts);
+    double taken = nest.isOpen(number) ? std::max(std::floor(steps), 1.0)
+                                       : std::ceil(own / cuts);
     axis.task =
-        cuts > 1 || problem.isOpen(number)
+        cuts > 1 || nest.isOpen(number)
             ? block * int64_t(std::min<double>(taken, INT32_MAX / block))
             : 0;
     parts *= cuts;
@@ -107,7 +105,7 @@ static double cutSum(codegen::Form &form, const Problem &problem,
   return parts;
 }
 
-void splitSum(codegen::Form &form, const Problem &problem, const Limits &limits,
+void splitSum(codegen::Form &form, const LoopNest &nest, const Limits &limits,
               double steps) {
   auto isOpen = [](const codegen::Axis &axis) {
     return !axis.extent.isConstant();
@@ -119,11 +117,11 @@ void splitSum(codegen::Form &form, const Problem &problem, const Limits &limits,
   for (const codegen::Axis &axis : form.axes)
     if (axis.summed && isOpen(axis))
       steps = std::max(steps, leastOpenSteps);
-  double partBytes = countBoxes(problem, Sizes(form.rank(), 1), false) *
-                     double(problem.laneBytes);
-  for (double parts = cutSum(form, problem, steps);
+  double partBytes =
+      countBoxes(nest, Sizes(form.rank(), 1), false) * double(nest.laneBytes);
+  for (double parts = cutSum(form, nest, steps);
        parts > 1 && parts * partBytes > limits.workspaceBytes;)
-    parts = cutSum(form, problem, steps *= 2);
+    parts = cutSum(form, nest, steps *= 2);
 }
 
 } // namespace opsmith::schedule::gpu

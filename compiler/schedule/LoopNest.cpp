@@ -1,4 +1,4 @@
-#include "compiler/schedule/Problem.h"
+#include "compiler/schedule/LoopNest.h"
 
 #include "dialect/Extents.h"
 
@@ -75,7 +75,7 @@ static Sizes guessExtents(const codegen::Form &form) {
   });
 }
 
-Problem::Problem(const codegen::Form &form, ops::TargetAttr target)
+LoopNest::LoopNest(const codegen::Form &form, ops::TargetAttr target)
     : form(form), target(target), extents(guessExtents(form)),
       laneBytes(form.computeType().getIntOrFloatBitWidth() / 8),
       width(std::max<int64_t>(target.getVectorBytes() / laneBytes, 1)) {
@@ -86,7 +86,7 @@ Problem::Problem(const codegen::Form &form, ops::TargetAttr target)
     bytes += operand.bytes;
 }
 
-void Problem::pairUp(int axis) {
+void LoopNest::pairUp(int axis) {
   pairAxis = axis;
   extents[axis] = tilesOf(extents[axis], 2);
   for (Operand &in : MutableArrayRef(operands).drop_back()) {
@@ -97,19 +97,19 @@ void Problem::pairUp(int axis) {
   }
 }
 
-double Problem::tilesAlong(int axis, int64_t size) const {
+double LoopNest::tilesAlong(int axis, int64_t size) const {
   if (!isOpen(axis))
     return double(tilesOf(extents[axis], size));
   return std::max(1.0, (double(extents[axis]) + double(size - 1) / 2) /
                            double(size));
 }
 
-ops::BufferOp Problem::weights() const {
+ops::BufferOp LoopNest::weights() const {
   auto buffer = form.ins.back().buffer.getDefiningOp<ops::BufferOp>();
   return buffer && buffer.getWeights() ? buffer : nullptr;
 }
 
-bool Problem::slidesAlong(int axis) const {
+bool LoopNest::slidesAlong(int axis) const {
   return !isSummed(axis) &&
          llvm::any_of(ins().front().subscripts,
                       [&](const Operand::Subscript &subscript) {
@@ -121,11 +121,11 @@ bool Problem::slidesAlong(int axis) const {
                       });
 }
 
-bool Problem::fitsCores() const {
+bool LoopNest::fitsCores() const {
   return bytes < 0.75 * double(target.getL2Bytes() * target.getCores());
 }
 
-double Problem::farShare(double own, double fetched) const {
+double LoopNest::farShare(double own, double fetched) const {
   // The last level is shared, so the more there is, the less of it stays.
   auto l3 = double(target.getL3Bytes());
   double first = std::min(own / std::max(fetched, 1.0), 1.0);
@@ -133,14 +133,14 @@ double Problem::farShare(double own, double fetched) const {
                   1.0);
 }
 
-bool Problem::streamsOutput() const {
+bool LoopNest::streamsOutput() const {
   return bytes > 1.1 * double(target.getL3Bytes()) && out().bytes > bytes / 4;
 }
 
-double onAllCores(const Problem &problem, double cycles, double tasks) {
+double onAllCores(const LoopNest &nest, double cycles, double tasks) {
   constexpr double wakeCycles = 4000;
   // Cores never finish together, and large tasks make that cost more.
-  double rounds = std::ceil(tasks / double(problem.target.getCores())) + 0.25;
+  double rounds = std::ceil(tasks / double(nest.target.getCores())) + 0.25;
   return std::min(cycles, cycles / tasks * rounds + wakeCycles);
 }
 
