@@ -15,6 +15,7 @@ add_library(opsmith_compiler STATIC
   schedule/SchedulePass.cpp
   schedule/cpu/BlockCost.cpp
   schedule/cpu/Check.cpp
+  schedule/cpu/Machine.cpp
   schedule/cpu/Memory.cpp
   schedule/cpu/MoveSearch.cpp
   schedule/cpu/RegisterTiles.cpp
@@ -22,7 +23,6 @@ add_library(opsmith_compiler STATIC
   schedule/cpu/TileCost.cpp
   schedule/cpu/ToomCookCost.cpp
   schedule/cpu/ToomCookSearch.cpp
-  schedule/cpu/Work.cpp
   schedule/gpu/Common.cpp
   schedule/gpu/Check.cpp
   schedule/gpu/Moves.cpp

@@ -14,6 +14,7 @@
 #include "compiler/Explain.h"
 #include "compiler/ScheduleText.h"
 #include "compiler/schedule/SchedulePass.h"
+#include "compiler/schedule/cpu/Machine.h"
 #include "runtime/process/Environment.h"
 #include "spec/Refusal.h"
 
@@ -149,7 +150,8 @@ Compilation::Compilation(ModuleOp module, const Target &target,
                       target.vectorBytes, target.registers, target.l1Bytes,
                       target.l2Bytes, target.l3Bytes, target.cores,
                       target.hasFma, target.hasMasks, target.hasHalfConversion,
-                      target.hasBf16Dot, target.isGpu, "", 1));
+                      target.hasBf16Dot, target.isGpu, target.machine,
+                      schedule::findMachine(target.machine).prefetchLevel));
   kernel->setAttr(ops::optionsName,
                   builder.getAttr<ops::OptionsAttr>(
                       *ops::symbolizeMath(mathNames[size_t(options.math)]),

@@ -26,7 +26,8 @@ static Target withKey(Target target) {
   return target;
 }
 
-/// A CPU that is not at hand is taken to be a modest server.
+/// A CPU that is not at hand is taken to be a modest server. Only Zen 5 has
+/// been measured, so its speeds stand for those of every CPU.
 static Target genericCpu(llvm::StringRef name, llvm::StringRef triple,
                          llvm::StringRef cpu) {
   return {.name = name.str(),
@@ -35,7 +36,8 @@ static Target genericCpu(llvm::StringRef name, llvm::StringRef triple,
           .l1Bytes = 32 * kib,
           .l2Bytes = 1024 * kib,
           .l3Bytes = 32 * kib * kib,
-          .cores = 8};
+          .cores = 8,
+          .machine = "zen5"};
 }
 
 static Target x86(llvm::StringRef name, llvm::StringRef cpu,

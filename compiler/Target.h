@@ -27,6 +27,8 @@ struct Target {
   int64_t l1Bytes = 0, l2Bytes = 0, l3Bytes = 0;
   /// The machine's, not the thread count, which must never change a result.
   int64_t cores = 1;
+  /// The description in compiler/schedule/cpu/Machine.cpp that prices a CPU.
+  std::string machine;
 
   /// Everything above that changes the code, for a cache key.
   std::string key;

@@ -137,11 +137,4 @@ bool LoopNest::streamsOutput() const {
   return bytes > 1.1 * double(target.getL3Bytes()) && out().bytes > bytes / 4;
 }
 
-double onAllCores(const LoopNest &nest, double cycles, double tasks) {
-  constexpr double wakeCycles = 4000;
-  // Cores never finish together, and large tasks make that cost more.
-  double rounds = std::ceil(tasks / double(nest.target.getCores())) + 0.25;
-  return std::min(cycles, cycles / tasks * rounds + wakeCycles);
-}
-
 } // namespace opsmith::schedule

@@ -10,13 +10,8 @@ namespace opsmith::schedule {
 using Sizes = llvm::SmallVector<int64_t, 16>;
 using AxisList = llvm::SmallVector<int, 8>;
 
-inline constexpr double cyclesPerNanosecond = 3.6;
 using codegen::lineBytes;
 using codegen::pageBytes;
-
-inline int64_t nanosecondsOf(double cycles) {
-  return int64_t(std::min(cycles / cyclesPerNanosecond, 1e15)) + 1;
-}
 
 inline int64_t tilesOf(int64_t extent, int64_t size) {
   return (extent + size - 1) / size;
@@ -88,8 +83,5 @@ struct LoopNest {
   double bytes = 0;
   int pairAxis = -1;
 };
-
-/// The time of `tasks` equal tasks that take `cycles` in all, on all cores.
-double onAllCores(const LoopNest &nest, double cycles, double tasks);
 
 } // namespace opsmith::schedule

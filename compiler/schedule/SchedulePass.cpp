@@ -148,9 +148,12 @@ SmallVector<Alternative, 0> listAlternatives(func::FuncOp function) {
   for (const auto &[loss, step, candidate] : found) {
     SmallVector<Attribute> schedules = current;
     schedules[step] = candidate.form.scheduleAttr(context);
-    alternatives.push_back({ArrayAttr::get(context, schedules), step,
-                            candidate.cycles / cyclesPerNanosecond,
-                            candidate.work});
+    alternatives.push_back(
+        {ArrayAttr::get(context, schedules), step,
+         candidate.cycles /
+             findMachine(codegen::targetOf(function).getMachine())
+                 .cyclesPerNanosecond,
+         candidate.work});
   }
   return alternatives;
 }

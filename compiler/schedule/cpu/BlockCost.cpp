@@ -149,7 +149,8 @@ void BlockCost::countOperand(size_t number) {
     countFetches(fetching, Reach::Packed, fetches * lines, 0, far);
     double hidden =
         cost.tiles * cost.steps * cost.terms / 2 / repeats(operand, box, tile);
-    fetching[Cost::Exposed] = std::max(fetchCycles(fetching) - hidden, 0.0);
+    fetching[Cost::Exposed] =
+        std::max(fetchCycles(fetching, nest) - hidden, 0.0);
     work.add(fetching);
     return;
   }
@@ -205,7 +206,7 @@ double BlockCost::affordableParts(double partBytes) const {
   double spareBytes =
       std::max(nest.bytes / 16, double(nest.target.getL3Bytes()) / 2);
   return std::min(spareBytes / std::max(partBytes, 1.0),
-                  spareShare * work.cycles() /
+                  spareShare * machineOf(nest).cyclesOf(work) /
                       (partBytes * cyclesPerByte + blocks * cyclesPerTask));
 }
 
@@ -250,8 +251,9 @@ void BlockCost::cutSum(double workspaceBytes) {
     Work whole = work;
     whole[Cost::Task] += blocks * parts;
     countPartialSums(whole, nest, bytes);
-    double cycles = whole.cycles(),
-           total = onAllCores(nest, cycles, blocks * parts);
+    double cycles = machineOf(nest).cyclesOf(whole),
+           total = machineOf(nest).onAllCores(nest.target.getCores(), cycles,
+                                              blocks * parts);
     if (total < plan.cycles) {
       plan.cycles = total;
       plan.task = task;
@@ -283,7 +285,7 @@ void BlockCost::price(double workspaceBytes) {
     countOperand(number);
   if (placements[out] == Placement::InPlace && !cost.spreadsLanes)
     countTornStores();
-  countExposure(work);
+  countExposure(work, nest);
   if (packs)
     cost.countPacking(work);
   cutSum(workspaceBytes);

@@ -5,8 +5,6 @@
 
 namespace opsmith::schedule {
 
-static constexpr double nearLineCycles = 4, farLineCycles = 14;
-
 static Cost costOf(Reach reach, bool isFar) {
   return Cost(int(Cost::NearCopied) + 2 * int(reach) + int(isFar));
 }
@@ -31,18 +29,20 @@ void countFetches(Work &work, Reach reach, const Operand &operand,
                rows * (isPrefetched ? 1 : missedLines), farShare);
 }
 
-double fetchCycles(const Work &work) {
+double fetchCycles(const Work &work, const LoopNest &nest) {
+  const Machine &machine = machineOf(nest);
   double cycles = 0;
   for (Reach reach :
        {Reach::Copied, Reach::InPlace, Reach::Packed, Reach::Written})
-    cycles += work[costOf(reach, false)] * nearLineCycles +
-              work[costOf(reach, true)] * farLineCycles;
+    cycles += work[costOf(reach, false)] * machine.nearLineCycles +
+              work[costOf(reach, true)] * machine.farLineCycles;
   return cycles;
 }
 
-void countExposure(Work &work) {
-  work[Cost::Exposed] +=
-      std::max(0.0, fetchCycles(work) - work[Cost::Multiply] / 2);
+void countExposure(Work &work, const LoopNest &nest) {
+  work[Cost::Exposed] += std::max(
+      0.0, fetchCycles(work, nest) -
+               work[Cost::Multiply] / machineOf(nest).multipliesPerCycle);
 }
 
 double fillOf(const LoopNest &nest, double row) {
@@ -79,10 +79,10 @@ void countCrowding(Work &work, const LoopNest &nest, double lines, double bytes,
 
 double crowding(const LoopNest &nest, const Operand &operand, const Sizes &box,
                 Cache cache) {
-  constexpr int64_t ways = 16;
   int64_t run = operand.runLength(box),
-          wayBytes = cache == Cache::First ? pageBytes
-                                           : nest.target.getL2Bytes() / ways;
+          wayBytes = cache == Cache::First
+                         ? pageBytes
+                         : nest.target.getL2Bytes() / machineOf(nest).l2Ways;
   for (int axis : operand.fastest)
     if (box[axis] > 1 && operand.strides[axis] > run)
       return std::max(

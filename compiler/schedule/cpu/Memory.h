@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/schedule/LoopNest.h"
-#include "compiler/schedule/cpu/Work.h"
+#include "compiler/schedule/cpu/Machine.h"
 
 namespace opsmith::schedule {
 
@@ -18,10 +18,10 @@ void countFetches(Work &work, Reach reach, const Operand &operand,
                   bool isPrefetched = true);
 
 /// Roughly the cycles that the counted fetches would take on their own.
-double fetchCycles(const Work &work);
+double fetchCycles(const Work &work, const LoopNest &nest);
 
 /// Counts the fetching that takes longer than the arithmetic beside it.
-void countExposure(Work &work);
+void countExposure(Work &work, const LoopNest &nest);
 
 /// Counts a move of `elements` in rows of `row`, whose vectors each take
 /// `shuffles`, and are filled at best to the share `fill`.

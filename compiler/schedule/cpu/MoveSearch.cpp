@@ -11,8 +11,7 @@ using namespace mlir;
 
 namespace opsmith::schedule {
 
-static constexpr int64_t mostVectors = 40, taskBytes = 64 << 10,
-                         bytesPerNanosecond = 50;
+static constexpr int64_t mostVectors = 40, taskBytes = 64 << 10;
 
 static int64_t volume(const Sizes &box) { return llvm::product_of(box); }
 
@@ -220,8 +219,9 @@ static void scheduleIndexed(codegen::Form &form, const LoopNest &nest) {
       form.indexed.getScatters() && (bytes > double(nest.target.getL3Bytes()) ||
                                      nest.isOpen(0) || nest.isOpen(1));
   form.nanoseconds =
-      1 +
-      int64_t(std::min(planeBytes * double(planes) / bytesPerNanosecond, 1e15));
+      1 + int64_t(std::min(planeBytes * double(planes) /
+                               double(machineOf(nest).copiedBytesPerNanosecond),
+                           1e15));
 }
 
 void scheduleMove(codegen::Form &form, ops::TargetAttr target,
@@ -253,7 +253,8 @@ void scheduleMove(codegen::Form &form, ops::TargetAttr target,
     form.prefetch =
         form.stream &&
         nest.operands.front().runLength(box) * nest.laneBytes < taskBytes / 16;
-    form.nanoseconds = 1 + volume(box) * nest.laneBytes / bytesPerNanosecond;
+    form.nanoseconds = 1 + volume(box) * nest.laneBytes /
+                               machineOf(nest).copiedBytesPerNanosecond;
   }
   form.sortAxes([&](int axis) { return std::pair(-leader.strides[axis], 0); });
 }

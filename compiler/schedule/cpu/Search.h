@@ -3,7 +3,7 @@
 
 #include "compiler/schedule/Limits.h"
 #include "compiler/schedule/LoopNest.h"
-#include "compiler/schedule/cpu/Work.h"
+#include "compiler/schedule/cpu/Machine.h"
 
 namespace opsmith::schedule {
 

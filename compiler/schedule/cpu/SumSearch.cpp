@@ -188,7 +188,7 @@ static Form applyPlan(Form form, const LoopNest &nest, const Plan &plan) {
   form.prefetch = plan.prefetches;
   form.splitBorders = TileCost(nest, plan.tile).splitsBorders(plan.placements);
   form.stream = nest.streamsOutput();
-  form.nanoseconds = nanosecondsOf(plan.taskCycles);
+  form.nanoseconds = machineOf(nest).nanosecondsOf(plan.taskCycles);
   form.permuteAxes(plan.order);
   return form;
 }

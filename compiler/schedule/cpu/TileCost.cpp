@@ -206,12 +206,15 @@ TileCost::Traffic TileCost::placeTraffic(const Operand &operand) const {
 
 void countLoop(Work &work, const LoopNest &nest, double steps, double terms,
                double sums, double loads, double lines) {
-  // Two multiply-adds start in a cycle, and each takes four.
-  constexpr double inFlight = 8, termsPerLine = 4;
+  // The second level delivers a line in the time of this many multiply-adds.
+  constexpr double termsPerLine = 4;
+  const Machine &machine = machineOf(nest);
+  double inFlight = machine.multipliesPerCycle * machine.multiplyLatency;
   double multiplies = nest.target.getFma() ? terms : 2 * terms;
   work[Cost::Step] += steps;
   work[Cost::Multiply] += steps * multiplies;
-  work[Cost::Stall] += steps * terms / 2 * std::max(inFlight / sums - 1, 0.0);
+  work[Cost::Stall] += steps * terms / machine.multipliesPerCycle *
+                       std::max(inFlight / sums - 1, 0.0);
   work[Cost::Load] += steps * loads;
   work[Cost::ExcessLoad] += steps * std::max(loads - 0.75 * multiplies, 0.0);
   work[Cost::InnerLine] += steps * lines;
@@ -298,7 +301,7 @@ void TileCost::countPacking(Work &work) const {
   for (Reach reach : {Reach::Copied, Reach::Written})
     countFetches(packing, reach, weights, nest.extents,
                  double(!nest.fitsCores()), nest.farShare());
-  countExposure(packing);
+  countExposure(packing, nest);
   packing[Cost::Task] += 20;
   work.add(packing);
 }
@@ -339,13 +342,13 @@ void TileCost::forEachEstimate(
         countCopies(work, operand, nest.extents, 1.5);
       if (number == out)
         countEnds(work, placement, 1);
-      options[number].emplace_back(placement, work.cycles());
+      options[number].emplace_back(placement, machineOf(nest).cyclesOf(work));
     }
   for (auto [lhs, lhsCycles] : options[0])
     for (auto [second, secondCycles] : options[1]) {
       Work work;
       countSteps(work, {lhs, second}, {1, 1});
-      double cycles = lhsCycles + secondCycles + work.cycles();
+      double cycles = lhsCycles + secondCycles + machineOf(nest).cyclesOf(work);
       if (out == 1)
         visit({lhs, second}, cycles);
       for (auto [third, thirdCycles] : options[2])

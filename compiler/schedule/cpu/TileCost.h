@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compiler/schedule/cpu/Machine.h"
 #include "compiler/schedule/cpu/RegisterTiles.h"
-#include "compiler/schedule/cpu/Work.h"
 
 namespace opsmith::schedule {
 

@@ -240,7 +240,7 @@ void ToomCookCost::countPackFetches(Work &product, double passes) const {
                  points * keptShare * terms * laneVectors * vectorBytes /
                      lineBytes,
                  0, nest.farShare(packedBytes, packedBytes * passes));
-  countExposure(product);
+  countExposure(product, nest);
 }
 
 /// Of a step that fills the pack from `count` parts.
@@ -249,7 +249,7 @@ Work ToomCookCost::packWork(const Work &part, double count) const {
   work.add(part, count);
   countFetches(work, Reach::Written, packedBytes / lineBytes, 0,
                nest.farShare(packedBytes, packedBytes));
-  countExposure(work);
+  countExposure(work, nest);
   return work;
 }
 
@@ -340,8 +340,9 @@ void ToomCookCost::price(double workspaceBytes) {
   if (scratch * cores + parts + packedBytes > workspaceBytes)
     return;
   plan.work = work;
-  plan.taskCycles = work.cycles() / work[Cost::Task];
-  plan.cycles = onAllCores(nest, work.cycles(), work[Cost::Task]);
+  plan.taskCycles = machineOf(nest).cyclesOf(work) / work[Cost::Task];
+  plan.cycles = machineOf(nest).onAllCores(
+      nest.target.getCores(), machineOf(nest).cyclesOf(work), work[Cost::Task]);
 }
 
 void price(ToomCookPlan &plan, const LoopNest &nest,

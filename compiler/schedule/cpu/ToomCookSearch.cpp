@@ -244,7 +244,7 @@ Form Search::apply(const ToomCookPlan &plan) const {
   result.width = nest.width;
   result.prefetch = !nest.fitsCores() || plan.work[Cost::NearPacked] > 0;
   result.stream = nest.streamsOutput();
-  result.nanoseconds = nanosecondsOf(plan.taskCycles);
+  result.nanoseconds = machineOf(nest).nanosecondsOf(plan.taskCycles);
 
   // Loops that change the windows go outside, so that the rest share
   // transforms.

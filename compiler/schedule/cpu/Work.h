@@ -63,8 +63,6 @@ public:
     for (size_t cost = 0; cost < counts.size(); ++cost)
       counts[cost] += other.counts[cost] * times;
   }
-  /// Of one core.
-  double cycles() const;
 
   std::array<double, size_t(Cost::Count)> counts{};
 };
