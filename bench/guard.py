@@ -104,7 +104,9 @@ def main() -> None:
     if not arguments.model:
         cases = dict(worst_cases())
         rows = [*cases.items(), ("All", geometric_mean(cases.values()))]
-        print(markdown_table(["Case", "Over direct"], ([k, number(v)] for k, v in rows)))
+        print(
+            markdown_table(["Case", "Over direct"], ([k, number(v)] for k, v in rows))
+        )
         return
     if not arguments.inputs:
         parser.error("a model needs a file of its inputs")

@@ -27,12 +27,12 @@ bool hasQuickTier(const Target &target);
 KernelImage compileKernel(mlir::ModuleOp module, const Target &target,
                           const CompileOptions &options);
 
-/// Stops short of machine code, so that compiler/aot can add to a CPU's kernel.
+/// Stops short of machine code, so that engine/aot can add to a CPU's kernel.
 std::pair<KernelInfo, std::unique_ptr<llvm::Module>>
 translateKernel(mlir::ModuleOp module, const Target &target,
                 const CompileOptions &options, llvm::LLVMContext &context);
 
-/// The stages that compiler/aot makes.
+/// The stages that engine/aot makes.
 inline constexpr std::string_view shippedStages[] = {"obj", "lib", "header"};
 
 /// Maps a kernel into this process.

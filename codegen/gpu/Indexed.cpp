@@ -160,7 +160,8 @@ IndexedMove::IndexedMove(IndexBuilder &builder, const Form &form)
 
 /// Opens a step with `parts` tasks for each plane.
 IndexedMove::Task IndexedMove::openStep(Index parts) {
-  auto step = ops::TasksOp::create(builder, builder.value(planes * parts), 0);
+  auto step =
+      ops::TasksOp::create(builder, builder.value(planes * parts), 0, Value());
   if (isNarrow)
     step->setAttr(narrowAttribute, builder.getUnitAttr());
   Block *body = builder.createBlock(&step.getRegion(), {},

@@ -130,7 +130,7 @@ void Variations::flipFlags() {
   if (!form.combiner)
     return;
   add().prefetch ^= true;
-  // Toom-Cook copies every argument, whatever these say.
+  // Toom-Cook copies every operand, whatever these say.
   if (form.usesToomCook())
     return;
   add().packed ^= true;

@@ -31,7 +31,7 @@ public:
   /// More than this is given back after use.
   static constexpr int64_t keptBytes = int64_t{256} << 20;
 
-  /// The reused's memory, until the lease ends. Leases do not nest.
+  /// The buffer's memory, until the lease ends. Leases do not nest.
   class Lease {
   public:
     Lease(ReusedBuffer &reused, int64_t bytes) : reused(reused) {

@@ -1,5 +1,6 @@
 #include "test/cuda/MockGpu.h"
 
+#include "compiler/Pipeline.h"
 #include "compiler/import/Build.h"
 #include "runtime/gpu/simulator/Block.h"
 #include "test/cuda/MockDriver.h"

@@ -1,5 +1,6 @@
 // Any text is refused in valid UTF-8, or gives valid IR and reads back the
 // same.
+#include "compiler/Pipeline.h"
 #include "compiler/import/Build.h"
 #include "spec/Wording.h"
 #include "test/Cases.h"

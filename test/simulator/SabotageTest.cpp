@@ -1,6 +1,7 @@
 // Breaks a kernel that the compiler made, and expects the simulator to notice.
 #include "test/simulator/Simulation.h"
 
+#include "compiler/Pipeline.h"
 #include "compiler/import/Build.h"
 #include "runtime/gpu/simulator/Queue.h"
 #include "runtime/launch/Launch.h"
