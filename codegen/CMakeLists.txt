@@ -38,8 +38,8 @@ add_library(opsmith_codegen STATIC
   emit/x86/EncodeVectors.cpp
   emit/x86/Encoder.cpp
   emit/x86/Fold.cpp
+  emit/x86/Instruction.cpp
   emit/x86/Liveness.cpp
-  emit/x86/Machine.cpp
   emit/x86/Object.cpp
   emit/x86/Placement.cpp
   emit/x86/Scalars.cpp

@@ -32,8 +32,8 @@ static void registerTargets() {
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
   // The low IR has its addresses hoisted and its stores merged already. Doing
-  // that again crowds the registers, and can take seconds. This LLVM is ours
-  // alone.
+  // that again crowds the registers, and can take seconds. These options are
+  // global, but a host that has an LLVM of its own does not share this copy.
   std::array options = {"opsmith", "-disable-lsr", "-disable-machine-licm",
                         "-combiner-store-merging=false"};
   cl::ParseCommandLineOptions(options.size(), options.data());
@@ -54,12 +54,14 @@ makeMachine(const Triple &triple, StringRef cpu, StringRef features) {
 }
 
 /// LLVM takes all loops to be equally long, and so may spill a loop's sums to
-/// keep the constants of a more deeply nested one. With more than 16 registers
-/// that is rare, and these weights cause more spills than they prevent.
+/// keep the constants of a more deeply nested one. This marks the loops that
+/// carry vectors as likely to repeat. With more than 16 registers such spills
+/// are rare, and the marks cause more than they prevent.
 static void markSumsAsHot(Function &function, const TargetMachine &machine) {
   TargetTransformInfo target = machine.getTargetTransformInfo(function);
+  constexpr unsigned fewRegisters = 16;
   if (target.getNumberOfRegisters(
-          target.getRegisterClassForType(/*Vector=*/true)) != 16)
+          target.getRegisterClassForType(/*Vector=*/true)) != fewRegisters)
     return;
   MDNode *hot = MDBuilder(function.getContext()).createLikelyBranchWeights();
   for (BasicBlock &block : function)

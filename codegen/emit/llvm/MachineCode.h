@@ -16,6 +16,8 @@ struct LlvmTarget {
   std::string triple, cpu, features;
 };
 
+/// Runs LLVM's back end on `module`, which it changes, and returns the text or
+/// the bytes of `format`.
 std::string emitCode(llvm::Module &module, const LlvmTarget &target,
                      CodeFormat format);
 

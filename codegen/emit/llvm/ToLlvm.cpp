@@ -31,6 +31,8 @@ struct PointerLowering : ConvertOpToLLVMPattern<ops::PointerOp> {
   matchAndRewrite(ops::PointerOp op, OpAdaptor adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     Location loc = op.getLoc();
+    // Buffers are flat, so loads and stores read no other field of the
+    // descriptor.
     auto buffer = MemRefDescriptor::poison(
         rewriter, loc, typeConverter->convertType(op.getType()));
     buffer.setAlignedPtr(rewriter, loc,
@@ -80,7 +82,9 @@ void registerLlvmTranslation(DialectRegistry &registry) {
   registerLLVMDialectTranslation(registry);
 }
 
-/// On its own, since it splits blocks, which the faster driver cannot follow.
+/// Lowers loops and `if`s in a conversion of their own. They split blocks,
+/// which the faster driver of the main conversion, without rollback, cannot
+/// follow.
 static LogicalResult convertToBranches(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   populateSCFToControlFlowConversionPatterns(patterns);

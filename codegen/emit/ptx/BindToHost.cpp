@@ -1,5 +1,6 @@
 #include "codegen/emit/ptx/BindToHost.h"
 
+#include "dialect/Assert.h"
 #include "runtime/abi/SimulatorHooks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -22,8 +23,9 @@ namespace opsmith::codegen {
 
 using simulator::RequestKind;
 
-/// More than any intrinsic has operands or results.
-static constexpr int mostWords = 16;
+/// An intrinsic's operands and results pass through an array of this many
+/// words, which is more than any has.
+static constexpr size_t mostWords = 16;
 
 static bool isNvvmIntrinsic(const Instruction &instruction) {
   const auto *call = dyn_cast<CallInst>(&instruction);
@@ -72,7 +74,8 @@ private:
 
 } // namespace
 
-/// A hash of the trip counts of `loop` and of the loops around it.
+/// Returns a hash of which iteration `loop` and each loop around it are in. By
+/// that the simulator tells one visit of an instruction from another.
 Value *Binder::iterationOf(const Loop *loop) {
   if (!loop)
     return builder.getInt64(0);
@@ -81,13 +84,15 @@ Value *Binder::iterationOf(const Loop *loop) {
   Value *outer = iterationOf(loop->getParentLoop());
   BasicBlock *header = loop->getHeader();
   IRBuilder<> atHeader(header, header->begin());
-  PHINode *trips = atHeader.CreatePHI(builder.getInt64Ty(), 2);
+  PHINode *iteration = atHeader.CreatePHI(builder.getInt64Ty(), 2);
   atHeader.SetInsertPoint(header->getFirstInsertionPt());
-  Value *next = atHeader.CreateAdd(trips, builder.getInt64(1));
+  Value *next = atHeader.CreateAdd(iteration, builder.getInt64(1));
   for (BasicBlock *from : predecessors(header))
-    trips->addIncoming(loop->contains(from) ? next : builder.getInt64(0), from);
-  Value *spread = atHeader.CreateMul(outer, builder.getInt64(1'000'000'007));
-  return iterations[loop] = atHeader.CreateAdd(spread, trips);
+    iteration->addIncoming(loop->contains(from) ? next : builder.getInt64(0),
+                           from);
+  constexpr int64_t largePrime = 1'000'000'007;
+  Value *spread = atHeader.CreateMul(outer, builder.getInt64(largePrime));
+  return iterations[loop] = atHeader.CreateAdd(spread, iteration);
 }
 
 Value *Binder::callHook(std::string_view name, Type *result, StringRef site,
@@ -104,6 +109,8 @@ Value *Binder::callHook(std::string_view name, Type *result, StringRef site,
       arguments);
 }
 
+/// Keeps the load, store or atomic, but gives it the address that the hook
+/// returns.
 void Binder::bindAccess(Instruction &instruction, StringRef site) {
   Use &address = *findAddress(instruction);
   auto *atomic = dyn_cast<AtomicRMWInst>(&instruction);
@@ -122,8 +129,11 @@ void Binder::bindAccess(Instruction &instruction, StringRef site) {
                 builder.getInt32(static_cast<int32_t>(kind))}));
 }
 
+/// Replaces the call by one of the hook, which finds the operands in `words`
+/// and leaves the results there.
 void Binder::bindIntrinsic(CallInst &call, StringRef site) {
   auto word = [&](size_t number) {
+    OPSMITH_ASSERT(number < mostWords);
     return builder.CreateConstGEP1_64(builder.getInt64Ty(), words, number);
   };
   for (auto [number, operand] : enumerate(call.args()))
@@ -194,7 +204,8 @@ static void wrapKernel(Function &kernel) {
 }
 
 void bindToHost(Module &module) {
-  // As the PTX back end does, so that each lane's access is seen.
+  // The PTX back end splits masked loads and stores into single ones. Doing the
+  // same here lets the simulator see each of them.
   legacy::PassManager passes;
   passes.add(createScalarizeMaskedMemIntrinLegacyPass());
   passes.run(module);

@@ -29,6 +29,7 @@ static void addConstant(Module &module, StringRef name, Constant *value) {
                          GlobalValue::ExternalLinkage, value, name));
 }
 
+/// Returns a module with only `shapes`, the one function that the host runs.
 static std::unique_ptr<Module> cloneShapes(const Module &module) {
   const Function *shapes = module.getFunction("shapes");
   ValueToValueMapTy unused;
@@ -41,7 +42,8 @@ static std::unique_ptr<Module> cloneShapes(const Module &module) {
   return host;
 }
 
-/// The threads and the shared bytes of each pack and step.
+/// Lists the threads and the shared bytes of each pack and step. It refuses a
+/// kernel that needs more shared memory than the target has.
 static std::vector<int64_t> geometryOf(mlir::ModuleOp source,
                                        const GpuTarget &target) {
   auto kernel = source->getAttrOfType<ops::KernelAttr>(ops::kernelName);
@@ -55,11 +57,12 @@ static std::vector<int64_t> geometryOf(mlir::ModuleOp source,
         function->getAttrOfType<mlir::DenseI32ArrayAttr>("nvvm.reqntid");
     auto shared =
         function->getAttrOfType<mlir::IntegerAttr>("ops.shared_bytes");
-    geometry.insert(geometry.end(), {threads[0], shared ? shared.getInt() : 0});
-    if (geometry.back() > target.sharedBytes)
+    int64_t sharedBytes = shared ? shared.getInt() : 0;
+    geometry.insert(geometry.end(), {threads[0], sharedBytes});
+    if (sharedBytes > target.sharedBytes)
       throw Refusal(formatv("the schedule needs {0} bytes of shared memory, "
                             "but a block of {1} has {2}",
-                            geometry.back(), target.device.cpu,
+                            sharedBytes, target.device.cpu,
                             target.sharedBytes));
   }
   return geometry;

@@ -1,5 +1,4 @@
-// The last stretch for a GPU, from a module that follows
-// runtime/abi/GpuKernel.h.
+// Makes a GPU kernel's code from a module that follows runtime/abi/GpuKernel.h.
 #pragma once
 
 #include "codegen/emit/llvm/MachineCode.h"

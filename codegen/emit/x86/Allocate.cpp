@@ -1,8 +1,21 @@
-// A linear scan that splits lives wherever it must. In straight code, the value
-// that is needed last gives up its register. On the way into a loop, registers
-// go first to what it carries and computes, and then to its busiest invariants.
+// Allocates registers in one scan. A value may leave its register at any point,
+// since it also has a home in memory (see Placement.h).
+//
+// In straight code, the value that is needed last gives up its register. With
+// only two registers, v0 and v1:
+//
+//   a = Load [p]      v0 = [p]; [a] = v0
+//   b = Load [q]      v1 = [q]
+//   c = Load [r]      v0 = [r]          `a` is needed after `b`, so it leaves.
+//   d = Add b, c      v1 = v1 + v0      `b` dies, and `d` takes its register.
+//   e = Add d, a      v1 = v1 + [a]     `a` is read from its home.
+//
+// At the top of a loop, `planLoop` fixes what each register holds, and every
+// iteration ends by restoring that. At the end of a branch, the first way to
+// get there fixes the registers, and the other way follows it.
 #include "codegen/emit/x86/Passes.h"
 #include "codegen/emit/x86/Placement.h"
+#include "dialect/Assert.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/bit.h"
@@ -19,7 +32,8 @@ using RegisterSet = uint64_t;
 
 static constexpr Reg rax = 0, rcx = 1, rdx = 2, rsp = 4, rsi = 6, rdi = 7,
                      r8 = 8;
-/// A guess at how often a loop repeats.
+/// A use inside a loop counts as this many outside it. It is a guess at the
+/// number of iterations.
 static constexpr double tripCount = 8;
 
 static RegisterSet only(Reg physical) {
@@ -39,11 +53,12 @@ private:
   /// A loop or a branch that the scan is in.
   struct Scope {
     int end;
-    /// The registers at the top, and where the ways through a branch meet.
+    /// The registers hold this at the top.
     Holders entry;
+    /// They hold this where the ways through a branch meet.
     std::optional<Holders> join;
   };
-  /// A value that should get a register, best the one that `source` is in.
+  /// Asks for a register for `value`. The one that `source` is in saves a move.
   struct Wish {
     Reg value, source;
   };
@@ -71,7 +86,8 @@ private:
   Liveness liveness;
   Placement placement;
   std::array<RegisterSet, bankCount> usable;
-  /// The register that an edge will want a value in.
+  /// For each value, this is the register that an edge will want it in, or
+  /// none.
   std::vector<Reg> hints;
   SmallVector<Scope, 0> loops, branches;
   int position = 0;
@@ -82,8 +98,9 @@ private:
 // The encoder keeps rax and rdx for itself, and k0 cannot mask.
 Allocator::Allocator(Function &function)
     : function(function), liveness(function), placement(function),
-      usable{range(0, firstVector) - only(rax) - only(rdx) - only(rsp),
-             range(firstVector, firstVector + function.vectorBytes() / 2),
+      usable{range(firstGeneral, firstVector) - only(rax) - only(rdx) -
+                 only(rsp),
+             range(firstVector, firstVector + function.vectorRegisters()),
              range(firstMask + 1, physicalCount)},
       hints(function.virtuals.size(), none) {}
 
@@ -99,24 +116,25 @@ int Allocator::nextUse(Reg value) const {
   ArrayRef<int> uses = liveness.lives[value].uses;
   const int *next = upper_bound(uses, position);
   int use = next == uses.end() ? INT_MAX : *next;
-  // The next round of the loop expects it in a register.
+  // A value that the next iteration expects in a register is needed by then.
   if (!loops.empty() && use > loops.back().end &&
       is_contained(loops.back().entry, value))
     return loops.back().end;
   return use;
 }
 
-/// How often `value` is used from here to `end`.
+/// Estimates how often `value` is used from here to `end`.
 double Allocator::weigh(Reg value, int end) const {
   ArrayRef<int> uses = liveness.lives[value].uses;
   double weight = 0;
   for (int use :
        make_range(upper_bound(uses, position), upper_bound(uses, end)))
-    weight += std::pow(tripCount, liveness.points[use].loopDepth);
+    weight += std::pow(tripCount, liveness.positions[use].loopDepth);
   return weight;
 }
 
-/// The register may still hold another value, which `Placement::hold` drops.
+/// Returns a free register if there is one, and else the one outside `pinned`
+/// whose value is needed last. `Placement::hold` then drops that value.
 Reg Allocator::takeRegister(Reg value, RegisterSet pinned,
                             ArrayRef<Reg> preferred) {
   if (RegisterSet free = freeFor(value)) {
@@ -131,16 +149,19 @@ Reg Allocator::takeRegister(Reg value, RegisterSet pinned,
     latest =
         std::max(latest, {nextUse(placement.getHolders()[countr_zero(rest)]),
                           countr_zero(rest)});
+  OPSMITH_ASSERT(latest.second != none);
   return latest.second;
 }
 
+/// Brings the inputs into registers, finds one for the result, and appends the
+/// instruction. The registers of its inputs are pinned meanwhile.
 void Allocator::allocate(Instruction instruction) {
   SmallVector<Reg, 6> dying;
   RegisterSet pinned = 0;
   for (auto [number, input] : enumerate(instruction.inputs())) {
     if (input >= 0)
       pinned |= only(placement.find(input));
-    if (liveness.points[position].deaths >> number & 1)
+    if (liveness.positions[position].deaths >> number & 1)
       dying.push_back(input);
   }
   auto fetch = [&](Reg value) {
@@ -155,6 +176,7 @@ void Allocator::allocate(Instruction instruction) {
     return placement.find(value);
   };
 
+  // Only `rhs` can be read from memory, so an input that is there should be it.
   if (instruction.isCommutative() && instruction.rhs >= 0 &&
       placement.find(instruction.lhs) == none)
     std::swap(instruction.lhs, instruction.rhs);
@@ -162,6 +184,8 @@ void Allocator::allocate(Instruction instruction) {
                      &instruction.address.base, &instruction.address.index})
     *input = fetch(*input);
   if (Reg rhs = instruction.rhs; rhs >= 0) {
+    // A load of its own pays if the loop uses the value again, and evicts
+    // nothing.
     bool isNeededSoon = placement.find(rhs) == none && !loops.empty() &&
                         nextUse(rhs) < loops.back().end;
     if (instruction.memoryBytes() == 0 || (isNeededSoon && freeFor(rhs)))
@@ -169,6 +193,8 @@ void Allocator::allocate(Instruction instruction) {
     placement.read(instruction, rhs);
   }
 
+  // The result overwrites `tied` if that dies here, and else a copy of it. Any
+  // other result may take the register of an input.
   Reg result = instruction.result, tied = instruction.tied;
   if (tied != none && is_contained(dying, tied)) {
     instruction.result = fetch(tied);
@@ -195,7 +221,8 @@ Holders Allocator::keepOnly(Holders holders, const BitVector &live) const {
   return holders;
 }
 
-/// Grants the first wishes of each bank, as far as there are registers.
+/// Grants the first wishes of each bank, as far as there are registers. Values
+/// that can stay where their source is do so, and the others fill the gaps.
 Holders Allocator::grant(ArrayRef<Wish> wishes) const {
   Holders holders;
   holders.fill(none);
@@ -219,6 +246,12 @@ Holders Allocator::grant(ArrayRef<Wish> wishes) const {
   return holders;
 }
 
+/// Decides what the registers hold at the top of each iteration. They go first
+/// to what the loop carries and computes, and then to its busiest invariants.
+///
+/// Say that AVX2 runs a loop with 12 sums, 1 temporary value and 5 invariant
+/// vectors. That leaves 3 of 16 registers. The 2 invariants that are used most
+/// keep one each, and the other 3 are loaded into the last as they are needed.
 Holders Allocator::planLoop(const Instruction &loop) const {
   const Liveness::Marker &marker = markerOf(loop);
   const Edge &edge = function.edges[loop.edge];
@@ -248,7 +281,8 @@ Holders Allocator::planLoop(const Instruction &loop) const {
   return grant(wishes);
 }
 
-/// Leaves everything where it is, if it can.
+/// Decides what the registers hold after a loop or a branch. It leaves
+/// everything where it is, if it can.
 Holders Allocator::planJoin(const Edge &edge, const BitVector &live) const {
   SmallVector<Wish, 64> wishes;
   for (auto [to, from] : zip(edge.to, edge.from))
@@ -269,9 +303,12 @@ void Allocator::hintAt(int end, const Holders &target) {
       hints[from] = Reg(holder - target.begin());
 }
 
-/// Comes after the marker's edge, so it must leave the registers as they are.
+/// Appends a loop's marker, which compares the counter with its end. That comes
+/// after the marker's edge, so it must leave the registers as they are.
 void Allocator::testCounter(Instruction marker) {
   marker.lhs = placement.find(function.edges[marker.edge].to.front());
+  // The counter is a loop's first wish, so it always has a register.
+  OPSMITH_ASSERT(marker.lhs != none);
   if (marker.rhs >= 0)
     placement.read(marker, marker.rhs);
   placement.append(marker);
@@ -285,6 +322,7 @@ void Allocator::arrive(const Instruction &marker) {
     placement.save(value);
 }
 
+/// Takes a marker's edge, and appends the marker if it has code of its own.
 void Allocator::cross(const Instruction &marker) {
   const Edge &edge = function.edges[marker.edge];
   const Liveness::Marker &known = markerOf(marker);
@@ -315,7 +353,9 @@ void Allocator::cross(const Instruction &marker) {
     break;
   }
   default: {
+    OPSMITH_ASSERT(marker.opcode == Opcode::EndIf);
     Scope branch = branches.pop_back_val();
+    // Without an Else, the other way comes straight from the If.
     placement.takeEdge(
         edge, branch.join.value_or(keepOnly(branch.entry, known.liveAfter)));
     placement.append(marker);
@@ -325,6 +365,7 @@ void Allocator::cross(const Instruction &marker) {
 }
 
 void Allocator::run() {
+  // The third argument comes in rdx, which the encoder keeps for itself.
   placement.append({.opcode = Opcode::Move, .rhs = rdx, .result = r8});
   for (auto [argument, physical] :
        zip(function.arguments,

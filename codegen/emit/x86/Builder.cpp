@@ -16,16 +16,24 @@ Reg Builder::makeRegister(Bank bank) {
   return reg;
 }
 
-/// The result of an equal instruction that still holds, or none.
-Reg Builder::findTwin(const Instruction &instruction) {
+/// Is called for each instruction, so it must be cheap. A collision only loses
+/// a twin. The factors are arbitrary, and keep the fields apart.
+static unsigned hashOf(const Instruction &instruction) {
+  constexpr unsigned goldenRatio = 0x9e3779b1;
   unsigned hash = unsigned(instruction.opcode) + instruction.control * 256 +
                   instruction.constant * 8191U +
                   instruction.address.displacement * 127U;
   for (Reg input : instruction.inputs())
-    hash = hash * 0x9e3779b1 + input;
+    hash = hash * goldenRatio + input;
+  // DenseMap keeps the highest keys for itself.
+  return hash & INT32_MAX;
+}
+
+/// Returns the result of an equal instruction since the last marker, or none.
+/// A twin that reads memory must also come after the last store.
+Reg Builder::findTwin(const Instruction &instruction) {
   auto position = int(function.code.size());
-  // The map keeps the highest keys for itself.
-  auto [entry, isNew] = latest.try_emplace(hash & INT32_MAX, position);
+  auto [entry, isNew] = latest.try_emplace(hashOf(instruction), position);
   if (!isNew && entry->second > lastMarker &&
       (instruction.rhs != memory || entry->second > lastStore)) {
     Instruction twin = function.code[entry->second];
@@ -55,6 +63,7 @@ Reg Builder::add(Instruction instruction) {
   } else if (instruction.opcode != Opcode::Prefetch) {
     lastStore = int(function.code.size());
   }
+  // This lets `address` see through a chain of constant additions.
   if (instruction.opcode == Opcode::Add && instruction.rhs == immediate) {
     const Virtual &lhs = (*this)[instruction.lhs];
     Virtual &sum = function.virtuals.back();
@@ -105,19 +114,19 @@ Reg Builder::vector(StringRef bytes) {
   return constant(Bank::Vector, {whole.data(), whole.size()}, true);
 }
 
-Reg Builder::vector(ArrayRef<int64_t> values, int lane) {
+Reg Builder::vector(ArrayRef<int64_t> values, int laneBytes) {
   SmallVector<char, 64> bytes;
   for (const int64_t &value : values)
-    append_range(bytes, bytesOf(value).take_front(lane));
+    append_range(bytes, bytesOf(value).take_front(laneBytes));
   return vector({bytes.data(), bytes.size()});
 }
 
-Reg Builder::mask(ArrayRef<bool> lanes, int lane) {
+Reg Builder::mask(ArrayRef<bool> lanes, int laneBytes) {
   if (!hasMasks()) {
     SmallVector<int64_t, 32> values;
     for (bool isSet : lanes)
       values.push_back(isSet ? -1 : 0);
-    return vector(values, lane);
+    return vector(values, laneBytes);
   }
   uint64_t bits = 0;
   for (auto [number, isSet] : enumerate(lanes))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/emit/x86/Machine.h"
+#include "codegen/emit/x86/Instruction.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/DenseMap.h"
@@ -23,16 +23,21 @@ public:
   /// Returns the result, if the instruction has one.
   Reg add(Instruction instruction);
   void addMarker(Instruction marker, Edge edge = {});
+  /// Adds an operation on general registers.
   Reg general(Opcode opcode, Reg lhs, Reg rhs);
 
+  // These return the register of a constant.
   Reg scalar(int64_t value);
   /// Repeats `bytes` to fill a register.
   Reg vector(llvm::StringRef bytes);
-  /// The lowest `lane` bytes of each value make a lane.
-  Reg vector(llvm::ArrayRef<int64_t> values, int lane);
-  Reg mask(llvm::ArrayRef<bool> lanes, int lane);
+  /// The lowest `laneBytes` bytes of each value make a lane, and the lanes
+  /// repeat to fill a register.
+  Reg vector(llvm::ArrayRef<int64_t> values, int laneBytes);
+  Reg zeros() { return vector({0}, 1); }
+  Reg mask(llvm::ArrayRef<bool> lanes, int laneBytes);
 
-  /// Of the element `index` of `size` bytes, and `offset` bytes on from there.
+  /// Returns the address `base + index * size + offset`. Constants that were
+  /// added to `base` or `index` go into its displacement, if they fit.
   Address address(Reg base, Reg index, int size, int offset) const;
 
 private:
@@ -41,7 +46,7 @@ private:
 
   Function &function;
   std::array<llvm::StringMap<Reg>, bankCount> constants;
-  /// By its hash, the position of the latest instruction of a kind.
+  /// Maps a hash to the position of the latest instruction that had it.
   llvm::DenseMap<unsigned, int> latest;
   int lastMarker = -1, lastStore = -1;
 };

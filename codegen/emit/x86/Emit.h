@@ -1,7 +1,7 @@
 // The quick tier: x86 code straight from the low IR, without LLVM.
 #pragma once
 
-#include "codegen/emit/x86/Machine.h"
+#include "codegen/emit/x86/Instruction.h"
 
 #include "mlir/IR/BuiltinOps.h"
 

@@ -2,6 +2,8 @@
 // encodings of AVX2 and AVX-512 by the operands.
 #include "codegen/emit/x86/Encoder.h"
 
+#include "dialect/Assert.h"
+
 #include "llvm/ADT/bit.h"
 
 using Xbyak::Operand;
@@ -22,16 +24,22 @@ using Storing = void (X::*)(const Xbyak::Address &, const Xmm &);
 using Comparing = void (X::*)(const Opmask &, const Xmm &, const Operand &,
                               uint8_t);
 
-/// `choices` are for lanes that double in size, up to 8 bytes.
+/// Picks the mnemonic for a size of lane. The last choice is for 8 bytes, and
+/// each one before it for half as many: {vcmpps, vcmppd} are for 4 and 8.
 template <typename Mnemonic>
-static Mnemonic byLane(int lane, std::initializer_list<Mnemonic> choices) {
-  return choices.end()[llvm::countr_zero(unsigned(lane)) - 4];
+static Mnemonic byLane(int laneBytes, std::initializer_list<Mnemonic> choices) {
+  constexpr int widestBytes = 8;
+  size_t halvings = llvm::countr_zero(unsigned(widestBytes / laneBytes));
+  OPSMITH_ASSERT(halvings < choices.size());
+  return std::rbegin(choices)[halvings];
 }
 
-/// Of any width, though typed as the one that every mnemonic takes.
+/// Returns the xmm, ymm or zmm register that covers `bytes`. Its C++ type is
+/// Ymm in any case, since every mnemonic takes that. An input that is absent
+/// gives register 0, which is then not used.
 static Ymm vectorOf(Reg physical, int bytes) {
   int number = std::max(physical - firstVector, 0);
-  if (bytes <= blockBytes)
+  if (bytes <= segmentBytes)
     return Ymm(number, Operand::XMM, 128);
   return Ymm(number, bytes == 32 ? Operand::YMM : Operand::ZMM, bytes * 8);
 }
@@ -50,15 +58,17 @@ void Encoder::encodeLoad(const Instruction &load) {
   Xbyak::Address address = addressOf(load);
   if (load.extra != none && hasMasks) {
     Ymm masked = result | maskOf(load.extra);
-    return (this->*byLane<Unary>(load.lane, {&X::vmovdqu8, &X::vmovdqu16,
-                                             &X::vmovups, &X::vmovupd}))(
+    return (this->*byLane<Unary>(load.laneBytes, {&X::vmovdqu8, &X::vmovdqu16,
+                                                  &X::vmovups, &X::vmovupd}))(
         load.tied == none ? masked | T_z : masked, address);
   }
   if (load.extra != none) {
     Ymm mask = vectorOf(load.extra, load.bytes);
-    return load.lane == 4 ? vmaskmovps(result, mask, address)
-                          : vmaskmovpd(result, mask, address);
+    return load.laneBytes == 4 ? vmaskmovps(result, mask, address)
+                               : vmaskmovpd(result, mask, address);
   }
+  // The rest of the register is undefined, so a broadcast serves as a short
+  // load.
   switch (load.bytes) {
   case 1:
     return vpbroadcastb(result, address);
@@ -77,13 +87,14 @@ void Encoder::encodeStore(const Instruction &store) {
   Ymm value = vectorOf(store.lhs, store.bytes);
   Xbyak::Address address = addressOf(store);
   if (store.extra != none && hasMasks)
-    return (this->*byLane<Storing>(store.lane, {&X::vmovdqu8, &X::vmovdqu16,
-                                                &X::vmovups, &X::vmovupd}))(
+    return (
+        this->*byLane<Storing>(store.laneBytes, {&X::vmovdqu8, &X::vmovdqu16,
+                                                 &X::vmovups, &X::vmovupd}))(
         address | maskOf(store.extra), value);
   if (store.extra != none) {
     Ymm mask = vectorOf(store.extra, store.bytes);
-    return store.lane == 4 ? vmaskmovps(address, mask, value)
-                           : vmaskmovpd(address, mask, value);
+    return store.laneBytes == 4 ? vmaskmovps(address, mask, value)
+                                : vmaskmovpd(address, mask, value);
   }
   switch (store.bytes) {
   case 1:
@@ -102,19 +113,22 @@ void Encoder::encodeStore(const Instruction &store) {
 
 void Encoder::encodeBroadcast(const Instruction &broadcast) {
   Ymm result = vectorOf(broadcast.result, broadcast.bytes);
-  if (broadcast.lane < blockBytes)
-    return (this->*byLane<Unary>(broadcast.lane,
+  if (broadcast.laneBytes < segmentBytes)
+    return (this->*byLane<Unary>(broadcast.laneBytes,
                                  {&X::vpbroadcastb, &X::vpbroadcastw,
                                   &X::vbroadcastss, &X::vpbroadcastq}))(
-        result, vectorSource(broadcast, blockBytes));
-  bool isBlock = broadcast.lane == blockBytes;
+        result, vectorSource(broadcast, segmentBytes));
+  bool isSegment = broadcast.laneBytes == segmentBytes;
   if (broadcast.rhs != memory) {
     Ymm source = vectorOf(broadcast.rhs, broadcast.bytes);
-    return hasMasks ? vshuff32x4(result, source, source, isBlock ? 0 : 0x44)
-                    : vperm2f128(result, source, source, 0);
+    // These immediates pick the segments 0, 0, 0, 0 and 0, 1, 0, 1.
+    constexpr uint8_t repeatFirst = 0, repeatFirstTwo = 0b01'00'01'00;
+    return hasMasks ? vshuff32x4(result, source, source,
+                                 isSegment ? repeatFirst : repeatFirstTwo)
+                    : vperm2f128(result, source, source, repeatFirst);
   }
   Xbyak::Address address = addressOf(broadcast);
-  if (!isBlock)
+  if (!isSegment)
     return vbroadcastf64x4(Xbyak::Zmm(result.getIdx()), address);
   hasMasks ? vbroadcastf32x4(result, address) : vbroadcastf128(result, address);
 }
@@ -122,7 +136,9 @@ void Encoder::encodeBroadcast(const Instruction &broadcast) {
 void Encoder::encodeVectorShift(const Instruction &shift) {
   Ymm result = vectorOf(shift.result, shift.bytes),
       lhs = vectorOf(shift.lhs, shift.bytes);
-  int kind = int(shift.opcode) - int(ShiftLeft), isWide = shift.lane == 8;
+  // The tables have a row for each opcode, and columns for 4 and 8 bytes. Only
+  // AVX-512 could shift 8 bytes with their sign, so the selector never asks.
+  int kind = int(shift.opcode) - int(ShiftLeft), isWide = shift.laneBytes == 8;
   if (shift.rhs == immediate) {
     static constexpr void (X::*alike[][2])(const Xmm &, const Operand &,
                                            uint8_t) = {
@@ -139,16 +155,16 @@ void Encoder::encodeCast(const Instruction &cast) {
     Ymm result = vectorOf(cast.result, cast.bytes / 2),
         source = vectorOf(cast.rhs, cast.bytes);
     constexpr uint8_t currentRounding = 4;
-    return cast.lane == 4 ? vcvtps2ph(result, source, currentRounding)
-                          : vcvtpd2ps(result, source);
+    return cast.laneBytes == 4 ? vcvtps2ph(result, source, currentRounding)
+                               : vcvtpd2ps(result, source);
   }
   Unary widen =
       cast.opcode == WidenFloat
-          ? byLane<Unary>(cast.lane, {&X::vcvtph2ps, &X::vcvtps2pd})
+          ? byLane<Unary>(cast.laneBytes, {&X::vcvtph2ps, &X::vcvtps2pd})
       : cast.opcode == ZeroExtend
-          ? byLane<Unary>(cast.lane,
+          ? byLane<Unary>(cast.laneBytes,
                           {&X::vpmovzxbw, &X::vpmovzxwd, &X::vpmovzxdq})
-          : byLane<Unary>(cast.lane,
+          : byLane<Unary>(cast.laneBytes,
                           {&X::vpmovsxbw, &X::vpmovsxwd, &X::vpmovsxdq});
   (this->*widen)(vectorOf(cast.result, cast.bytes),
                  vectorSource(cast, cast.bytes / 2));
@@ -160,7 +176,7 @@ void Encoder::encodeMask(const Instruction &instruction) {
   Opmask result = maskOf(instruction.result);
   auto compare = [&](std::initializer_list<Comparing> choices,
                      uint8_t predicate) {
-    (this->*byLane(instruction.lane, choices))(
+    (this->*byLane(instruction.laneBytes, choices))(
         result, vectorOf(instruction.lhs, instruction.bytes),
         vectorSource(instruction, instruction.bytes), predicate);
   };
@@ -180,7 +196,11 @@ void Encoder::encodeMask(const Instruction &instruction) {
   case CompareFloat:
     return compare({&X::vcmpps, &X::vcmppd}, instruction.control);
   default:
-    static constexpr uint8_t predicates[] = {0, 4, 1, 2, 6, 5, 1, 2, 6, 5};
+    OPSMITH_ASSERT(instruction.opcode == Compare);
+    // These are the immediates of vpcmp, in the order of Condition.
+    enum : uint8_t { Eq = 0, Lt = 1, Le = 2, Ne = 4, Ge = 5, Gt = 6 };
+    static constexpr uint8_t predicates[] = {Eq, Ne, Lt, Le, Gt,
+                                             Ge, Lt, Le, Gt, Ge};
     if (Condition(instruction.control) >= Condition::Below)
       return compare({&X::vpcmpub, &X::vpcmpuw, &X::vpcmpud, &X::vpcmpuq},
                      predicates[instruction.control]);
@@ -190,7 +210,7 @@ void Encoder::encodeMask(const Instruction &instruction) {
 }
 
 void Encoder::encodeShuffle(const Instruction &instruction) {
-  int bytes = instruction.bytes, lane = instruction.lane;
+  int bytes = instruction.bytes, laneBytes = instruction.laneBytes;
   uint8_t control = instruction.control;
   Ymm result = vectorOf(instruction.result, bytes),
       lhs = vectorOf(instruction.lhs, bytes);
@@ -198,10 +218,10 @@ void Encoder::encodeShuffle(const Instruction &instruction) {
   switch (instruction.opcode) {
   case Blend:
     if (hasMasks)
-      return (this->*byLane<Binary>(lane, {&X::vpblendmb, &X::vpblendmw,
-                                           &X::vblendmps, &X::vblendmpd}))(
+      return (this->*byLane<Binary>(laneBytes, {&X::vpblendmb, &X::vpblendmw,
+                                                &X::vblendmps, &X::vblendmpd}))(
           result | maskOf(instruction.extra), lhs, rhs);
-    if (lane < 4)
+    if (laneBytes < 4)
       return vpblendvb(result, lhs, rhs, vectorOf(instruction.extra, bytes));
     return vblendvps(result, lhs, rhs, vectorOf(instruction.extra, bytes));
   case BlendWords:
@@ -214,31 +234,36 @@ void Encoder::encodeShuffle(const Instruction &instruction) {
     return vunpcklps(result, lhs, rhs);
   case UnpackHigh:
     return vunpckhps(result, lhs, rhs);
-  case ShuffleBlocks:
+  case ShuffleSegments: {
     if (hasMasks)
       return vshuff32x4(result, lhs, rhs, control);
-    // The older instruction numbers the blocks of both sources together.
-    return vperm2f128(result, lhs, rhs,
-                      0x20 | (control & 1) | (control & 2) << 3);
+    // vperm2f128 has four bits for each half of the result, and numbers the
+    // segments of `rhs` on from those of `lhs`.
+    int low = control & 1, high = 2 + (control >> 1);
+    return vperm2f128(result, lhs, rhs, low | high << 4);
+  }
   case ShuffleBytes:
     return vpshufb(result, lhs, rhs);
   case Permute:
-    return lane == 4 ? vpermps(result, lhs, rhs) : vpermw(result, lhs, rhs);
+    return laneBytes == 4 ? vpermps(result, lhs, rhs)
+                          : vpermw(result, lhs, rhs);
   default:
-    return lane == 4 ? vpermt2ps(result, lhs, rhs) : vpermt2w(result, lhs, rhs);
+    OPSMITH_ASSERT(instruction.opcode == PermutePair);
+    return laneBytes == 4 ? vpermt2ps(result, lhs, rhs)
+                          : vpermt2w(result, lhs, rhs);
   }
 }
 
 void Encoder::encodeVector(const Instruction &instruction) {
-  int bytes = instruction.bytes, lane = instruction.lane;
+  int bytes = instruction.bytes, laneBytes = instruction.laneBytes;
   Ymm result = vectorOf(instruction.result, bytes),
       lhs = vectorOf(instruction.lhs, bytes);
   auto rhs = [&] { return vectorSource(instruction, bytes); };
   auto binary = [&](std::initializer_list<Binary> choices) {
-    (this->*byLane(lane, choices))(result, lhs, rhs());
+    (this->*byLane(laneBytes, choices))(result, lhs, rhs());
   };
   auto floats = [&](FloatBinary single, FloatBinary twice) {
-    (this->*(lane == 4 ? single : twice))(result, lhs, rhs());
+    (this->*(laneBytes == 4 ? single : twice))(result, lhs, rhs());
   };
   switch (instruction.opcode) {
   case Store:
@@ -249,10 +274,11 @@ void Encoder::encodeVector(const Instruction &instruction) {
   case Move:
     if (instruction.rhs != immediate)
       return vmovaps(result, rhs());
-    result = vectorOf(instruction.result, blockBytes);
+    // The only immediate is zero, and writing an xmm clears all above it.
+    result = vectorOf(instruction.result, segmentBytes);
     return vxorps(result, result, result);
   case ToVector:
-    return vmovq(vectorOf(instruction.result, blockBytes),
+    return vmovq(vectorOf(instruction.result, segmentBytes),
                  Xbyak::Reg64(instruction.rhs));
   case Add:
     return binary({&X::vpaddb, &X::vpaddw, &X::vpaddd, &X::vpaddq});
@@ -296,14 +322,14 @@ void Encoder::encodeVector(const Instruction &instruction) {
   case MaxFloat:
     return floats(&X::vmaxps, &X::vmaxpd);
   case SquareRoot:
-    return lane == 4 ? vsqrtps(result, rhs()) : vsqrtpd(result, rhs());
+    return laneBytes == 4 ? vsqrtps(result, rhs()) : vsqrtpd(result, rhs());
   case Fma:
     return binary({&X::vfmadd231ps, &X::vfmadd231pd});
   case PairDot:
     return vdpbf16ps(result, lhs, rhs());
   case CompareFloat:
-    return lane == 4 ? vcmpps(result, lhs, rhs(), instruction.control)
-                     : vcmppd(result, lhs, rhs(), instruction.control);
+    return laneBytes == 4 ? vcmpps(result, lhs, rhs(), instruction.control)
+                          : vcmppd(result, lhs, rhs(), instruction.control);
   default:
     return encodeShuffle(instruction);
   }

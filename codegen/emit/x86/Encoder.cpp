@@ -1,5 +1,7 @@
 #include "codegen/emit/x86/Encoder.h"
 
+#include "dialect/Assert.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -10,6 +12,8 @@ using Xbyak::Reg64;
 namespace opsmith::codegen::x86 {
 
 static constexpr int64_t pageBytes = 4096;
+/// A loop starts at a multiple of this, so that its first fetch is a full one.
+static constexpr size_t loopAlignment = 16;
 static constexpr int calleeSaved[] = {Operand::RBX, Operand::RBP, Operand::R12,
                                       Operand::R13, Operand::R14, Operand::R15};
 
@@ -27,7 +31,7 @@ Xbyak::Address Encoder::addressOf(const Instruction &instruction,
 
 Encoder::Source Encoder::generalSource(const Instruction &instruction) const {
   if (instruction.rhs == memory)
-    return {addressOf(instruction, 8)};
+    return {addressOf(instruction, generalBytes)};
   return {Reg64(instruction.rhs)};
 }
 
@@ -35,15 +39,18 @@ void Encoder::alignTo(size_t bytes) {
   nop(llvm::alignTo(getSize(), bytes) - getSize());
 }
 
-/// Above the slots lies the stack pointer from before it was aligned.
+/// Aligns the stack for whole vectors, and makes room for the slots. The stack
+/// pointer from before that is kept just above them, for `leaveFrame`.
 void Encoder::enterFrame() {
   for (int saved : calleeSaved)
     push(Reg64(saved));
   mov(rax, rsp);
   and_(rsp, -uint32_t(Text::alignment));
-  // Touching each page in turn cannot step over a stack's guard page.
+  // A large frame touches each page in turn, so that it cannot skip the stack's
+  // guard page.
   constexpr int64_t stride = pageBytes - Text::alignment;
-  for (int64_t rest = int64_t(llvm::alignTo(frameBytes + 8, Text::alignment));
+  for (int64_t rest =
+           int64_t(llvm::alignTo(frameBytes + generalBytes, Text::alignment));
        rest > 0; rest -= stride) {
     sub(rsp, std::min(rest, stride));
     mov(qword[rsp], rax);
@@ -87,11 +94,11 @@ void Encoder::encodeMarker(const Instruction &marker) {
   Scope &scope = scopes.back();
   switch (marker.opcode) {
   case Opcode::Loop:
-    if (!marker.control) {
+    if (bool mayBeEmpty = !marker.control; mayBeEmpty) {
       compare(marker);
       jumpIf(Condition::GreaterOrEqual, scope.end);
     }
-    alignTo(16);
+    alignTo(loopAlignment);
     return L(scope.inner);
   case Opcode::If:
     compare(marker);
@@ -105,6 +112,7 @@ void Encoder::encodeMarker(const Instruction &marker) {
     jl(scope.inner);
     break;
   default:
+    OPSMITH_ASSERT(marker.opcode == Opcode::EndIf);
     if (!scope.hasElse)
       L(scope.inner);
   }
@@ -112,7 +120,6 @@ void Encoder::encodeMarker(const Instruction &marker) {
   scopes.pop_back();
 }
 
-/// A count that is not constant must be in cl.
 void Encoder::encodeShift(const Instruction &instruction) {
   auto shift = [&](const Reg64 &target, const auto &count) {
     if (instruction.opcode == Opcode::ShiftLeft)
@@ -126,8 +133,9 @@ void Encoder::encodeShift(const Instruction &instruction) {
   if (instruction.rhs == immediate) {
     if (result != lhs)
       mov(result, lhs);
-    return shift(result, instruction.constant & 63);
+    return shift(result, instruction.constant & (generalBits - 1));
   }
+  // A count that is not constant must be in cl, so rdx keeps rcx meanwhile.
   mov(rax, lhs);
   copyRhs(rdx, instruction);
   xchg(rcx, rdx);
@@ -136,7 +144,8 @@ void Encoder::encodeShift(const Instruction &instruction) {
   mov(result, rax);
 }
 
-/// For the instructions that overwrite their first operand.
+/// x86 overwrites the first operand of these, so `lhs` is first copied to the
+/// result, unless an imul or a lea can take three operands.
 void Encoder::encodeArithmetic(const Instruction &instruction) {
   Reg64 result(instruction.result), lhs(instruction.lhs);
   bool isConstant = instruction.rhs == immediate;
@@ -149,6 +158,7 @@ void Encoder::encodeArithmetic(const Instruction &instruction) {
                                       isConstant ? none : instruction.rhs, 1,
                                       isConstant ? instruction.constant : 0}}));
 
+  // That copy must not overwrite `rhs` or a register of its address.
   bool spoilsRhs = result != lhs && (instruction.rhs == instruction.result ||
                                      instruction.rhs == memory);
   Reg64 target = spoilsRhs ? rax : result;
@@ -165,6 +175,7 @@ void Encoder::encodeArithmetic(const Instruction &instruction) {
     case Opcode::Or:
       return or_(target, rhs);
     default:
+      OPSMITH_ASSERT(instruction.opcode == Opcode::Xor);
       return xor_(target, rhs);
     }
   };
@@ -186,6 +197,7 @@ void Encoder::encodeGeneral(const Instruction &instruction) {
   static constexpr void (X::*prefetches[])(const Xbyak::Address &) = {
       &X::prefetchnta, &X::prefetcht2, &X::prefetcht1, &X::prefetcht0};
   int bytes = instruction.bytes;
+  // An opcode that lacks one of these gets rax for it, and does not use it.
   Reg64 result(std::max(instruction.result, 0)),
       lhs(std::max(instruction.lhs, 0));
   switch (instruction.opcode) {
@@ -211,7 +223,7 @@ void Encoder::encodeGeneral(const Instruction &instruction) {
     mul(lhs);
     return mov(result, rdx);
   case Opcode::Divide:
-    // The result's register is free to hold the divisor.
+    // div works on rdx:rax, and the result's register is free for the divisor.
     mov(rax, lhs);
     copyRhs(result, instruction);
     xor_(edx, edx);

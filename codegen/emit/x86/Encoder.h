@@ -31,7 +31,7 @@ private:
     }
   };
 
-  /// The two ends of a loop, or the second branch of an `if` and its end.
+  /// `inner` labels the top of a loop's body, or the second branch of an `if`.
   struct Scope {
     Xbyak::Label inner, end;
     bool hasElse = false;

@@ -1,3 +1,18 @@
+// Shortens selected code, and so frees registers, before they are allocated.
+//
+// Before:  x = Load [p], of 4 bytes
+//          b = Broadcast x
+//          w = Load [q]
+//          u = Add i, 1                 (nothing uses u)
+//          t = Fma s, b, w
+//
+// After:   b = Broadcast [p]
+//          t = Fma s, b, [q]
+//
+// An instruction has one address at most. If `w` had a second user, it would
+// stay in a register, and AVX-512 would fold `b` instead:
+//
+//          t = Fma s, w, [p]{1to16}
 #include "codegen/emit/x86/Passes.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -15,35 +30,50 @@ static std::vector<int> countUses(const Function &function) {
   return uses;
 }
 
+/// Whether `user` can take the address of `load` in place of its result. It
+/// must not read more bytes than `load` did, since those might not be mapped.
 static bool canRead(const Instruction &user, const Instruction &load, Isa isa) {
   if (load.opcode == Load)
     return load.extra == none && user.memoryBytes() <= load.bytes;
   return isa == Isa::Avx512 && load.opcode == Broadcast && load.rhs == memory &&
-         load.lane == user.lane &&
+         load.laneBytes == user.laneBytes &&
          llvm::is_contained({Fma, PairDot, AddFloat, MultiplyFloat},
                             user.opcode);
 }
 
-/// Where two instructions alone use the same two vectors, as in a transpose,
-/// moves the second up to the first. That frees a register between them.
-static void pairUp(Function &function, llvm::ArrayRef<int> uses) {
-  std::vector<int> users(uses.size(), -1), partners(function.code.size(), -1);
-  int marker = -1;
+/// Finds the pairs of instructions that alone use the same two vectors, with no
+/// marker between them. Returns the position of the second of each pair at the
+/// position of the first, and -1 elsewhere.
+static std::vector<int> findPartners(const Function &function,
+                                     llvm::ArrayRef<int> uses) {
+  std::vector<int> lastUsers(uses.size(), -1),
+      partners(function.code.size(), -1);
+  int lastMarker = -1;
   for (auto [position, instruction] : llvm::enumerate(function.code)) {
     if (instruction.isMarker())
-      marker = int(position);
-    llvm::SmallVector<int, 6> earlier;
+      lastMarker = int(position);
+    // This has, for each input, the one earlier instruction that shares it.
+    llvm::SmallVector<int, 6> sharers;
     function.forEachUse(instruction, [&](Reg reg) {
-      int user = std::exchange(users[reg], int(position));
+      int user = std::exchange(lastUsers[reg], int(position));
       if (!function.virtuals[reg].isConstant)
-        earlier.push_back(uses[reg] == 2 ? user : -1);
+        sharers.push_back(uses[reg] == 2 ? user : -1);
     });
-    if (instruction.isPure() && instruction.bank == Bank::Vector &&
-        instruction.rhs != memory && earlier.size() == 2 &&
-        earlier[0] == earlier[1] && earlier[0] > marker &&
-        partners[earlier[0]] < 0)
-      partners[earlier[0]] = int(position);
+    bool canMove = instruction.isPure() && instruction.bank == Bank::Vector &&
+                   instruction.rhs != memory;
+    if (!canMove || sharers.size() != 2 || sharers[0] != sharers[1])
+      continue;
+    if (int first = sharers[0]; first > lastMarker && partners[first] < 0)
+      partners[first] = int(position);
   }
+  return partners;
+}
+
+/// Moves the second of two partners up to the first. In a transpose,
+/// `UnpackLow a, b` and `UnpackHigh a, b` are partners. While they are apart,
+/// `a`, `b` and one result take three registers; together they leave two.
+static void pairUp(Function &function, llvm::ArrayRef<int> uses) {
+  std::vector<int> partners = findPartners(function, uses);
   std::vector<Instruction> code;
   code.reserve(function.code.size());
   std::vector<bool> hasMoved(function.code.size());
@@ -58,8 +88,9 @@ static void pairUp(Function &function, llvm::ArrayRef<int> uses) {
   function.code = std::move(code);
 }
 
-void foldInstructions(Function &function) {
-  std::vector<int> uses = countUses(function);
+/// Gives the address of a load that has one user to that user, which leaves the
+/// load with no `uses`.
+static void foldLoads(Function &function, std::vector<int> &uses) {
   std::vector<int> definitions(uses.size(), -1);
   // No load moves past a store or a marker.
   int barrier = -1;
@@ -87,6 +118,11 @@ void foldInstructions(Function &function) {
     user.address = load.address;
     user.broadcasts = load.opcode == Broadcast;
   }
+}
+
+void foldInstructions(Function &function) {
+  std::vector<int> uses = countUses(function);
+  foldLoads(function, uses);
   std::erase_if(function.code, [&](const Instruction &instruction) {
     return instruction.isPure() && uses[instruction.result] == 0;
   });

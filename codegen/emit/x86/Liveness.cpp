@@ -27,7 +27,8 @@ struct LiveSet {
 
 /// A loop that the backward walk is in.
 struct OpenLoop {
-  /// How many values live all through it, and how many at the most.
+  /// `through` counts the values that live from one iteration to the next
+  /// without being carried, and `peak` the most that live at any one position.
   PerBank through, peak;
 
   void note(const PerBank &counts) {
@@ -40,21 +41,24 @@ struct OpenLoop {
 
 Liveness::Liveness(const Function &function)
     : lives(function.virtuals.size()), markers(function.edges.size()),
-      points(function.code.size()) {
+      positions(function.code.size()) {
   findUses(function);
   findDeaths(function);
 }
 
+/// Walks forward, to find each life, and the end and invariants of each marker.
 void Liveness::findUses(const Function &function) {
   SmallVector<int> loops, branches;
   auto markerAt = [&](int position) -> Marker & {
     return markers[function.code[position].edge];
   };
-  for (int position = 0; position < std::ssize(points); ++position) {
+  for (int position = 0; position < std::ssize(positions); ++position) {
     const Instruction &instruction = function.code[position];
-    points[position].loopDepth = loops.size();
+    positions[position].loopDepth = loops.size();
     function.forEachUse(instruction, [&](Reg reg) {
       Life &life = lives[reg];
+      // It is an invariant of each open loop that began after its definition. A
+      // loop that holds an earlier use has listed it already.
       int seen = life.uses.empty() ? life.first : life.uses.back();
       for (int loop : reverse(loops))
         if (loop >= seen && loop > life.first)
@@ -87,17 +91,21 @@ void Liveness::findUses(const Function &function) {
   }
 }
 
+/// Walks backward with the set of live values. One walk is enough, since all
+/// that lives around a loop is known: its invariants, and what is needed after
+/// it.
 void Liveness::findDeaths(const Function &function) {
-  std::vector<const Marker *> loopEndingAt(points.size());
+  std::vector<const Marker *> loopEndingAt(positions.size());
   for (const Instruction &instruction : function.code)
     if (instruction.opcode == Loop)
       loopEndingAt[markers[instruction.edge].end] = &markers[instruction.edge];
 
   LiveSet live(function);
+  // The first of these stands for the function itself.
   SmallVector<OpenLoop> loops(1);
-  // What lives on the other way through each open branch.
+  // For each open branch, this has what lives on the other way through it.
   SmallVector<LiveSet> otherWays;
-  for (int position = int(points.size()) - 1; position >= 0; --position) {
+  for (int position = int(positions.size()) - 1; position >= 0; --position) {
     const Instruction &instruction = function.code[position];
     if (instruction.isPure())
       live.set(instruction.result, false);
@@ -128,7 +136,7 @@ void Liveness::findDeaths(const Function &function) {
 
     for (auto [number, input] : enumerate(instruction.inputs()))
       if (input >= 0 && !live.bits.test(input))
-        points[position].deaths |= 1 << number;
+        positions[position].deaths |= 1 << number;
     function.forEachUse(instruction, [&](Reg reg) { live.set(reg, true); });
     loops.back().note(live.counts);
   }

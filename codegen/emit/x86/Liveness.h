@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/emit/x86/Machine.h"
+#include "codegen/emit/x86/Instruction.h"
 
 #include "llvm/ADT/BitVector.h"
 
@@ -14,32 +14,33 @@ struct Liveness {
   explicit Liveness(const Function &function);
 
   struct Life {
-    /// No path from the definition to a use leaves these positions. Arguments
-    /// and constants are there from the start.
+    /// The value is needed only between these positions. One that a loop uses
+    /// from outside lives to the end of that loop, for the next iteration.
+    /// Arguments and constants are there from the start, at -1.
     int first = -1, last = -1;
     llvm::SmallVector<int, 4> uses;
   };
 
   struct Marker {
     llvm::BitVector liveAfter;
-    /// The position of the EndLoop or EndIf.
+    /// For a Loop or an If, this is the position of its EndLoop or EndIf.
     int end = 0;
-    /// Of a loop: the values from outside that it uses, and the most of its own
-    /// that live at once.
+    /// These are the values that a loop uses, but that are defined before it.
     llvm::SmallVector<Reg, 0> invariants;
+    /// A loop needs this many registers for what it carries and computes.
     PerBank pressure{};
   };
 
-  struct Point {
+  struct Position {
     /// A bit for each of the instruction's inputs that it is the last to use.
     uint8_t deaths = 0;
     uint8_t loopDepth = 0;
   };
 
-  /// By register, by edge and by position.
+  /// These are indexed by register, by edge and by position.
   std::vector<Life> lives;
   std::vector<Marker> markers;
-  std::vector<Point> points;
+  std::vector<Position> positions;
 
 private:
   void findUses(const Function &function);

@@ -35,6 +35,7 @@ std::string writeObject(const Text &text) {
        .sh_type = SHT_PROGBITS,
        .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
        .sh_addralign = Text::alignment},
+      // `sh_info` counts the local symbols, and only the null symbol is one.
       {.sh_name = name(".symtab"),
        .sh_type = SHT_SYMTAB,
        .sh_link = Names,
@@ -53,6 +54,8 @@ std::string writeObject(const Text &text) {
                     .e_shnum = Count,
                     .e_shstrndx = Names};
 
+  // The table of sections follows the header, but is written last, once the
+  // offsets of their contents are known.
   std::string object(bytesOf(header));
   object.resize(sizeof(header) + sizeof(sections));
   auto fill = [&](Section number, const std::string &contents) {

@@ -1,7 +1,7 @@
-// What is done to selected instructions, in this order.
+// The passes that follow selection, in the order in which they run.
 #pragma once
 
-#include "codegen/emit/x86/Machine.h"
+#include "codegen/emit/x86/Instruction.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -31,7 +31,7 @@ struct Text {
 
 llvm::Expected<Text> encode(llvm::ArrayRef<Function> functions);
 
-/// A relocatable ELF object.
+/// Returns a relocatable ELF object that holds `text`.
 std::string writeObject(const Text &text);
 
 } // namespace opsmith::codegen::x86

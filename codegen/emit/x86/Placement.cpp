@@ -59,7 +59,7 @@ void Placement::read(Instruction &user, Reg value) {
   }
 }
 
-/// A Move or Store of the whole of a register.
+/// Returns a Move to, or a Store of, the whole of a register.
 static Instruction whole(const Function &function, Opcode opcode,
                          Reg physical) {
   Bank bank = physical >= firstMask     ? Bank::Mask
@@ -86,6 +86,7 @@ void Placement::copy(Reg physical, Reg value) {
   read(code.back(), value);
 }
 
+/// This avoids `slotOf`, so that the store alone does not make the slot needed.
 void Placement::save(Reg value) {
   if (places[value] != none)
     store({.base = frameBase, .displacement = value}, places[value]);
@@ -94,7 +95,8 @@ void Placement::save(Reg value) {
 void Placement::copyToHome(Reg to, Reg from) {
   if (places[from] != none)
     return store(slotOf(to), places[from]);
-  constexpr Reg firstOfBank[] = {0, firstVector, firstMask};
+  // x86 cannot copy from memory to memory, and no register need be free.
+  constexpr Reg firstOfBank[] = {firstGeneral, firstVector, firstMask};
   Reg borrowed = firstOfBank[int(function.virtuals[to].bank)];
   store(slotOf(spare), borrowed);
   copy(borrowed, from);
@@ -122,6 +124,8 @@ void Placement::permute(SmallVectorImpl<Transfer> &transfers) {
 }
 
 void Placement::takeEdge(const Edge &edge, const Holders &target) {
+  // These are the values that the registers must get, by their names before the
+  // edge.
   Holders sources = target;
   for (auto [to, from] : zip(edge.to, edge.from)) {
     const Reg *holder = llvm::find(target, to);
@@ -143,7 +147,10 @@ void Placement::takeEdge(const Edge &edge, const Holders &target) {
   setHolders(target);
 }
 
-void Placement::finish(const Liveness &liveness, Function &allocated) {
+/// Sets the offset of each slot that is needed, and returns the bytes of them
+/// all.
+int32_t Placement::layOutSlots(const Liveness &liveness,
+                               std::vector<int32_t> &offsets) const {
   SmallVector<Reg> spilled;
   for (Reg value = 0; value < spare; ++value)
     if (hasSlot[value])
@@ -152,10 +159,11 @@ void Placement::finish(const Liveness &liveness, Function &allocated) {
     return liveness.lives[lhs].first < liveness.lives[rhs].first;
   });
 
-  // A slot serves one value after another. The spare one is the first.
-  std::vector<int32_t> offsets(hasSlot.size());
+  // The spare slot is at offset 0. Vectors follow it, and so stay aligned.
   int32_t end = function.vectorBytes();
   for (Bank bank : {Bank::Vector, Bank::General, Bank::Mask}) {
+    // A slot serves one value after another. A lease is the last position of
+    // the value that has it, and its offset.
     using Lease = std::pair<int, int32_t>;
     std::priority_queue<Lease, std::vector<Lease>, std::greater<>> leases;
     for (Reg value : spilled) {
@@ -171,7 +179,12 @@ void Placement::finish(const Liveness &liveness, Function &allocated) {
       leases.emplace(life.last, offsets[value]);
     }
   }
+  return end;
+}
 
+void Placement::finish(const Liveness &liveness, Function &allocated) {
+  std::vector<int32_t> offsets(hasSlot.size());
+  allocated.frameBytes = layOutSlots(liveness, offsets);
   std::erase_if(code, [&](const Instruction &instruction) {
     return instruction.address.base == frameBase &&
            !hasSlot[instruction.address.displacement];
@@ -181,7 +194,6 @@ void Placement::finish(const Liveness &liveness, Function &allocated) {
       instruction.address.displacement =
           offsets[instruction.address.displacement];
   allocated.code = std::move(code);
-  allocated.frameBytes = end;
 }
 
 } // namespace opsmith::codegen::x86

@@ -13,7 +13,8 @@ using Holders = std::array<Reg, physicalCount>;
 ///
 /// Besides any register, a value has a home: in the pool, or in a stack slot
 /// that is written where the value is defined. So leaving a register is free.
-/// Only the values that are ever read from a slot get one.
+/// Only the values that are ever read from a slot get one: `finish` drops the
+/// stores of all the others.
 class Placement {
 public:
   explicit Placement(const Function &function);
@@ -30,11 +31,24 @@ public:
   void append(const Instruction &instruction) { code.push_back(instruction); }
   /// Sets the `rhs` of `user` to wherever `value` is.
   void read(Instruction &user, Reg value);
+  /// Fills `physical` with `value`, but does not note that it holds it.
   void copy(Reg physical, Reg value);
-  /// Gives its home a value that has just been defined in a register.
+  /// Writes a value that has just been defined in a register to its slot.
   void save(Reg value);
   /// Moves values so that the registers are as in `target`, once `edge` has
   /// been taken. Those of `edge.to` that are in no register go to their homes.
+  ///
+  /// At the end of a loop, the target is what the registers held at its top.
+  /// Let that be `a` in v0, `b` in v1 and the invariant `w` in v2, and let the
+  /// edge be (a, b, c) <- (x, y, z). If the body has left `y` in v0, `x` in v1
+  /// and `z` in v2, the code is:
+  ///
+  ///   [c] = v2        Homes come first, while their sources are in registers.
+  ///   [spare] = v1    Registers come next. These two form a cycle, which the
+  ///   v1 = v0         spare slot opens.
+  ///   v0 = [spare]
+  ///   v2 = [w]        Loads come last, since no move needs what they
+  ///   overwrite.
   void takeEdge(const Edge &edge, const Holders &target);
 
   /// Puts the code, with its stack frame laid out, in `allocated`.
@@ -50,11 +64,15 @@ private:
   void move(Reg physical, Reg source, Address address = {});
   void copyToHome(Reg to, Reg from);
   void permute(llvm::SmallVectorImpl<Transfer> &transfers);
+  int32_t layOutSlots(const Liveness &liveness,
+                      std::vector<int32_t> &offsets) const;
 
   const Function &function;
   Holders holders;
+  /// This is the inverse of `holders`.
   std::vector<Reg> places;
-  /// Until `finish`, the displacement of a slot is the number of its value.
+  /// Says for each value whether its slot is needed. Until `finish`, the
+  /// displacement in the address of a slot is the number of its value.
   std::vector<bool> hasSlot;
   /// The number of a slot that is free between any two instructions.
   Reg spare;

@@ -11,13 +11,15 @@ using enum Opcode;
 
 /// Defines all 64 bits of a narrower integer.
 Reg Selector::extend(Reg reg, unsigned bits, bool isSigned) {
-  if (bits == 64)
+  if (bits == generalBits)
     return reg;
-  Reg spare = builder.scalar(64 - bits);
+  Reg spare = builder.scalar(generalBits - bits);
   return builder.general(isSigned ? ShiftRightSigned : ShiftRight,
                          builder.general(ShiftLeft, reg, spare), spare);
 }
 
+/// Divides without a sign. A division by a constant becomes a multiplication by
+/// its scaled inverse, which is several times as fast.
 Reg Selector::divide(Reg dividend, Reg divisor) {
   if (!builder[divisor].isConstant || builder[divisor].addend < 2)
     return builder.general(Divide, dividend, divisor);
@@ -26,16 +28,20 @@ Reg Selector::divide(Reg dividend, Reg divisor) {
                  : reg;
   };
   auto inverse = llvm::UnsignedDivisionByConstantInfo::get(
-      APInt(64, builder[divisor].addend));
+      APInt(generalBits, builder[divisor].addend));
   Reg magic = builder.scalar(inverse.Magic.getSExtValue());
   Reg high =
       builder.general(MultiplyHigh, shift(dividend, inverse.PreShift), magic);
+  // The inverse may have 65 bits. Its top bit adds the dividend, and this is
+  // (dividend + high) / 2 in a way that cannot overflow.
   if (inverse.IsAdd)
     high = builder.general(
         Add, shift(builder.general(Subtract, dividend, high), 1), high);
   return shift(high, inverse.PostShift);
 }
 
+/// What lies above `bits` in a register is undefined, so the inputs are
+/// extended for those operations whose low bits depend on it.
 Reg Selector::scalarArithmetic(Opcode opcode, Reg lhs, Reg rhs, unsigned bits) {
   switch (opcode) {
   case Multiply:
@@ -72,8 +78,8 @@ Instruction Selector::scalarTest(arith::CmpIOp op) {
           .control = uint8_t(op.getPredicate())};
 }
 
-/// The operands and the Condition for a branch or a choice, which so takes in
-/// the comparison.
+/// Returns the `lhs`, `rhs` and `control` of an If or a Choose. Each of those
+/// compares for itself, so the flags never have to outlive an instruction.
 Instruction Selector::testOf(Value condition) {
   if (auto comparison = condition.getDefiningOp<arith::CmpIOp>())
     return scalarTest(comparison);

@@ -11,7 +11,7 @@ using namespace mlir;
 namespace opsmith::codegen::x86 {
 
 static unsigned bitsOf(Type type) {
-  return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 64;
+  return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : generalBits;
 }
 
 static int bytesOf(Type type) { return int(llvm::divideCeil(bitsOf(type), 8)); }
@@ -28,7 +28,7 @@ Selector::Selector(func::FuncOp source, Function &function)
     ++count;
     for (Type type : op->getResultTypes())
       if (auto vector = dyn_cast<VectorType>(type)) {
-        int &widest = widestLanes[llvm::Log2_64(vector.getDimSize(0))];
+        int &widest = widestLaneBytes[llvm::Log2_64(vector.getDimSize(0))];
         widest = std::max(widest, bytesOf(vector.getElementType()));
       }
   });
@@ -43,8 +43,9 @@ Layout Selector::layoutOf(Value value) const {
     return {isa<FloatType>(type) ? Bank::Vector : Bank::General, 1, 1,
             bytesOf(type)};
   auto count = int(vector.getDimSize(0));
-  int widest = widestLanes[llvm::Log2_32(count)];
+  int widest = widestLaneBytes[llvm::Log2_32(count)];
   int lanes = std::min(count, function.vectorBytes() / widest);
+  // On AVX2 a mask's lanes are as wide as the widest that it may govern.
   if (vector.getElementType().isInteger(1))
     return {builder.maskBank(), count / lanes, lanes, widest};
   return {Bank::Vector, count / lanes, lanes, bytesOf(vector.getElementType())};
@@ -56,14 +57,15 @@ Parts Selector::constant(arith::ConstantOp op) {
     return {builder.scalar(integer.getValue().getSExtValue())};
   if (auto number = dyn_cast<FloatAttr>(op.getValue()))
     return {builder.vector(number.getValue().bitcastToAPInt().getSExtValue(),
-                           layout.lane)};
+                           layout.laneBytes)};
   auto dense = cast<DenseElementsAttr>(op.getValue());
   Parts parts;
   for (int part : llvm::seq(layout.parts)) {
     if (bitsOf(op.getResult()) == 1) {
       auto first = dense.value_begin<bool>() + part * layout.lanes;
-      parts.push_back(builder.mask(
-          SmallVector<bool, 64>(first, first + layout.lanes), layout.lane));
+      parts.push_back(
+          builder.mask(SmallVector<bool, 64>(first, first + layout.lanes),
+                       layout.laneBytes));
       continue;
     }
     StringRef bytes(dense.getRawData().data(), dense.getRawData().size());
@@ -74,6 +76,7 @@ Parts Selector::constant(arith::ConstantOp op) {
   return parts;
 }
 
+/// A constant gets its registers when it is first used.
 Parts Selector::partsOf(Value value) {
   Parts &parts = values[value];
   if (parts.empty())
@@ -88,6 +91,7 @@ SmallVector<Reg, 0> Selector::flatten(ValueRange flattened) {
   return regs;
 }
 
+/// Gives new registers, numbered in a row, to values that have none yet.
 SmallVector<Reg, 0> Selector::define(ValueRange defined) {
   for (Value value : defined) {
     Layout layout = layoutOf(value);
@@ -98,21 +102,23 @@ SmallVector<Reg, 0> Selector::define(ValueRange defined) {
 }
 
 LogicalResult Selector::selectLoop(scf::ForOp op) {
-  if (bitsOf(op.getInductionVar()) != 64 || op.getUnsignedCmp())
+  if (bitsOf(op.getInductionVar()) != generalBits || op.getUnsignedCmp())
     return op.emitOpError("must count in signed 64 bits");
   Reg first = regOf(op.getLowerBound()), end = regOf(op.getUpperBound());
   Edge entry{define(op.getBody()->getArguments()), {first}};
   entry.from.append(flatten(op.getInitArgs()));
-  bool runs = builder[first].isConstant && builder[end].isConstant &&
-              builder[first].addend < builder[end].addend;
-  builder.addMarker({.opcode = Opcode::Loop, .rhs = end, .control = runs},
-                    entry);
+  bool isNeverEmpty = builder[first].isConstant && builder[end].isConstant &&
+                      builder[first].addend < builder[end].addend;
+  builder.addMarker(
+      {.opcode = Opcode::Loop, .rhs = end, .control = isNeverEmpty}, entry);
   if (failed(selectBlock(*op.getBody())))
     return failure();
 
   Edge back{entry.to,
             {builder.general(Opcode::Add, entry.to[0], regOf(op.getStep()))}};
   back.from.append(flatten(op.getYieldedValues()));
+  // An Edge may not pass one carried value on to another, so a copy goes
+  // between.
   for (auto [to, from] : llvm::zip(back.to, back.from))
     if (from != to && from >= back.to.front() && from <= back.to.back())
       from = builder.add({.opcode = Opcode::Move,
@@ -128,6 +134,7 @@ LogicalResult Selector::selectLoop(scf::ForOp op) {
 LogicalResult Selector::selectBranch(scf::IfOp op) {
   Instruction test = testOf(op.getCondition());
   test.opcode = Opcode::If;
+  // The marker jumps when the first branch is not to run.
   test.control =
       uint8_t(arith::invertPredicate(arith::CmpIPredicate(test.control)));
   builder.addMarker(test);
@@ -151,38 +158,45 @@ Address Selector::addressOf(Value buffer, ValueRange indices, int offset) {
       offset);
 }
 
-/// A load or store of one part, but for its address and its value.
-std::optional<Instruction> Selector::access(Opcode opcode, Layout layout,
-                                            Value mask, int part) {
-  Instruction access{opcode, layout.bank, layout.bytes(), layout.lane};
+/// Returns a load or store of one part, without its address and its value. It
+/// returns nothing for masked lanes of 1 or 2 bytes on AVX2, which has none.
+std::optional<Instruction> Selector::loadOrStore(Opcode opcode, Layout layout,
+                                                 Value mask, int part) {
+  Instruction instruction{opcode, layout.bank, layout.bytes(),
+                          layout.laneBytes};
   if (!mask)
-    return access;
-  if (layout.lane < 4 && !builder.hasMasks())
+    return instruction;
+  if (layout.laneBytes < 4 && !builder.hasMasks())
     return std::nullopt;
-  access.extra = maskFor(mask, part, layout);
-  if (access.bytes < blockBytes) {
-    // The instruction has more lanes, in which the mask is undefined.
-    SmallVector<bool, blockBytes> own(layout.lanes, true);
-    own.resize(blockBytes / layout.lane);
-    access.bytes = blockBytes;
-    access.extra = builder.add({.opcode = Opcode::And,
-                                .bank = builder.maskBank(),
-                                .bytes = blockBytes,
-                                .lhs = access.extra,
-                                .rhs = builder.mask(own, layout.lane)});
+  instruction.extra = maskFor(mask, part, layout);
+  if (instruction.bytes < segmentBytes) {
+    // The instruction covers a whole segment. The mask is undefined beyond the
+    // lanes of the value, and must be clear there to spare other memory.
+    SmallVector<bool, segmentBytes> own(layout.lanes, true);
+    own.resize(segmentBytes / layout.laneBytes);
+    instruction.bytes = segmentBytes;
+    instruction.extra =
+        builder.add({.opcode = Opcode::And,
+                     .bank = builder.maskBank(),
+                     .bytes = segmentBytes,
+                     .lhs = instruction.extra,
+                     .rhs = builder.mask(own, layout.laneBytes)});
   }
-  return access;
+  return instruction;
 }
 
 Parts Selector::load(Value buffer, ValueRange indices, Layout layout,
                      Value mask, Value passThru) {
   Parts parts;
   for (int part : llvm::seq(layout.parts)) {
-    std::optional<Instruction> load = access(Opcode::Load, layout, mask, part);
+    std::optional<Instruction> load =
+        loadOrStore(Opcode::Load, layout, mask, part);
     if (!load)
       return {};
     load->rhs = memory;
     load->address = addressOf(buffer, indices, part * layout.bytes());
+    // A masked load leaves zeros in the other lanes. For any other value there,
+    // AVX-512 loads over it, and AVX2 needs a blend.
     Reg rest = mask ? partsOf(passThru)[part] : none;
     if (rest != none && builder[rest].isZero)
       rest = none;
@@ -199,7 +213,8 @@ bool Selector::store(Opcode opcode, Value buffer, ValueRange indices,
                      Value value, Value mask) {
   Layout layout = layoutOf(value);
   for (auto [part, reg] : llvm::enumerate(partsOf(value))) {
-    std::optional<Instruction> store = access(opcode, layout, mask, int(part));
+    std::optional<Instruction> store =
+        loadOrStore(opcode, layout, mask, int(part));
     if (!store)
       return false;
     store->lhs = reg;
@@ -217,7 +232,8 @@ bool Selector::selectEffect(Operation *op) {
   return TypeSwitch<Operation *, bool>(op)
       .Case([&](vector::StoreOp op) {
         int bytes = layoutOf(op.getValueToStore()).bytes();
-        bool streams = op.getNontemporal() && bytes >= blockBytes &&
+        // A streaming store faults unless it is aligned to its own size.
+        bool streams = op.getNontemporal() && bytes >= segmentBytes &&
                        op.getAlignment().value_or(0) >= uint64_t(bytes);
         return store(streams ? Opcode::Stream : Opcode::Store, op.getBase(),
                      op.getIndices(), op.getValueToStore());
@@ -239,7 +255,7 @@ bool Selector::selectEffect(Operation *op) {
       .Default(false);
 }
 
-/// For the ops that are one instruction on each part.
+/// Returns the opcode of an op that is plain arithmetic on each part.
 static std::optional<Opcode> opcodeOf(Operation *op) {
   using namespace arith;
   using enum Opcode;
@@ -323,10 +339,10 @@ LogicalResult Selector::selectBlock(Block &block) {
 }
 
 LogicalResult Selector::run() {
-  auto isWord = [](Type type) { return type.isInteger(64); };
+  auto isInt64 = [](Type type) { return type.isInteger(64); };
   if (source.getNumArguments() > mostArguments || source.getNumResults() != 1 ||
-      !llvm::all_of(source.getArgumentTypes(), isWord) ||
-      !llvm::all_of(source.getResultTypes(), isWord))
+      !llvm::all_of(source.getArgumentTypes(), isInt64) ||
+      !llvm::all_of(source.getResultTypes(), isInt64))
     return source.emitOpError("is no entry point");
   function.arguments = define(source.getArguments());
   if (failed(selectBlock(source.front())))

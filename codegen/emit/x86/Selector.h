@@ -13,13 +13,15 @@ namespace opsmith::codegen::x86 {
 /// The registers of one value: several if it is wider than the machine.
 using Parts = llvm::SmallVector<Reg, 2>;
 
-/// How a type lies in registers. A scalar float is a vector of one lane.
+/// How a type lies in registers: in `parts` of them, with `lanes` lanes each.
+/// On AVX2, vector<16xf32> has 2 parts of 8 lanes of 4 bytes. A scalar float is
+/// a vector of one lane.
 struct Layout {
   Bank bank;
-  int parts, lanes, lane;
+  int parts, lanes, laneBytes;
 
-  int bytes() const { return lanes * lane; }
-  Layout withLane(int other) const {
+  int bytes() const { return lanes * laneBytes; }
+  Layout withLaneBytes(int other) const {
     return {Bank::Vector, parts, lanes, other};
   }
 };
@@ -46,8 +48,8 @@ private:
   Parts selectValue(mlir::Operation *op);
   Address addressOf(mlir::Value buffer, mlir::ValueRange indices,
                     int offset = 0);
-  std::optional<Instruction> access(Opcode opcode, Layout layout,
-                                    mlir::Value mask, int part);
+  std::optional<Instruction> loadOrStore(Opcode opcode, Layout layout,
+                                         mlir::Value mask, int part);
   Parts load(mlir::Value buffer, mlir::ValueRange indices, Layout layout,
              mlir::Value mask = {}, mlir::Value passThru = {});
   bool store(Opcode opcode, mlir::Value buffer, mlir::ValueRange indices,
@@ -63,12 +65,12 @@ private:
 
   // Vectors.cpp: arithmetic, masks and lanes.
   Reg add(Layout layout, Instruction instruction);
-  Reg gather(llvm::ArrayRef<Reg> parts, Layout layout,
-             llvm::ArrayRef<int64_t> lanes);
+  Reg pickLanes(llvm::ArrayRef<Reg> parts, Layout layout,
+                llvm::ArrayRef<int64_t> lanes);
   Reg splat(Reg scalar, Layout layout);
   Reg laneOf(llvm::ArrayRef<Reg> parts, Layout layout, int64_t lane, Bank bank);
-  Reg resize(Reg reg, Layout from, int lane, Opcode extension);
-  Reg resizeMask(Reg mask, Layout from, int lane);
+  Reg resize(Reg reg, Layout from, int laneBytes, Opcode extension);
+  Reg resizeMask(Reg mask, Layout from, int laneBytes);
   Reg maskFor(mlir::Value mask, int part, Layout layout);
   Reg blend(Layout layout, Reg mask, Reg yes, Reg no);
   Reg compareIntegers(Layout layout, Condition condition, Reg lhs, Reg rhs);
@@ -90,12 +92,15 @@ private:
   Function &function;
   Builder builder;
   llvm::DenseMap<mlir::Value, Parts> values;
-  /// By the logarithm of a count of lanes, the widest lane among such vectors.
-  /// They all split alike, so that casts and masks work part by part.
-  std::array<int, 7> widestLanes{};
+  /// The size of the widest element among the function's vectors of 1, 2, 4,
+  /// ... 64 lanes. All vectors of one length split alike, so that casts and
+  /// masks work part by part: beside a vector<8xf64>, AVX2 splits a
+  /// vector<8xf32> too.
+  std::array<int, 7> widestLaneBytes{};
 };
 
-/// Of an element, if the value is a vector. An index or an address has 64.
+/// Returns the bits of a scalar, or of a vector's element. An index or a buffer
+/// has 64.
 unsigned bitsOf(mlir::Value value);
 
 } // namespace opsmith::codegen::x86

@@ -4,7 +4,8 @@
 
 namespace opsmith::codegen::x86 {
 
-/// Where one byte, or a larger unit, comes from. With no source, any will do.
+/// Says where one byte, or a larger unit, of a shuffle's result comes from: a
+/// register, and a position in it. With no source, any value will do.
 struct Pick {
   Reg source = none;
   int position = 0;
@@ -14,6 +15,7 @@ struct Pick {
 };
 using Picks = llvm::SmallVector<Pick, 64>;
 
+/// Spells out picks of `unit` bytes each as picks of single bytes.
 Picks toBytes(llvm::ArrayRef<Pick> units, int unit);
 
 /// Makes a register of any bytes of any others, with few instructions.

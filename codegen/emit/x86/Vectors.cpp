@@ -23,24 +23,26 @@ static bool isMask(Value value) {
   return isa<VectorType>(value.getType()) && bitsOf(value) == 1;
 }
 
+/// Adds an instruction with the bank and the sizes of one part of `layout`.
 Reg Selector::add(Layout layout, Instruction instruction) {
   bool compares =
       llvm::is_contained({Compare, CompareFloat}, instruction.opcode);
   instruction.bank = compares ? builder.maskBank() : layout.bank;
-  instruction.bytes = std::max(layout.bytes(), blockBytes);
-  instruction.lane = layout.lane;
+  instruction.bytes = std::max(layout.bytes(), segmentBytes);
+  instruction.laneBytes = layout.laneBytes;
   return builder.add(instruction);
 }
 
-/// One register of the given lanes of `parts`. A negative lane is any.
-Reg Selector::gather(ArrayRef<Reg> parts, Layout layout,
-                     ArrayRef<int64_t> lanes) {
+/// Makes one register of the given lanes, which are numbered on from part to
+/// part. Where the number is negative, any value will do.
+Reg Selector::pickLanes(ArrayRef<Reg> parts, Layout layout,
+                        ArrayRef<int64_t> lanes) {
   Picks picks;
   for (int64_t lane : lanes)
     picks.push_back(lane < 0 ? Pick()
                              : Pick{parts[int(lane) / layout.lanes],
                                     int(lane) % layout.lanes});
-  return shuffleBytes(builder, toBytes(picks, layout.lane));
+  return shuffleBytes(builder, toBytes(picks, layout.laneBytes));
 }
 
 Reg Selector::splat(Reg scalar, Layout layout) {
@@ -52,31 +54,34 @@ Reg Selector::splat(Reg scalar, Layout layout) {
 
 Reg Selector::laneOf(ArrayRef<Reg> parts, Layout layout, int64_t lane,
                      Bank bank) {
-  Reg first = gather(parts, layout, lane);
+  Reg first = pickLanes(parts, layout, lane);
   return bank == Bank::General ? builder.general(ToGeneral, none, first)
                                : first;
 }
 
-Reg Selector::resize(Reg reg, Layout from, int lane, Opcode extension) {
-  for (int size = from.lane * 2; size <= lane; size *= 2)
-    reg = add(from.withLane(size), {.opcode = extension, .rhs = reg});
-  if (lane >= from.lane)
+/// Widens each lane to `laneBytes` by `extension`, or cuts it to its low bytes.
+Reg Selector::resize(Reg reg, Layout from, int laneBytes, Opcode extension) {
+  for (int size = from.laneBytes * 2; size <= laneBytes; size *= 2)
+    reg = add(from.withLaneBytes(size), {.opcode = extension, .rhs = reg});
+  if (laneBytes >= from.laneBytes)
     return reg;
-  int ratio = from.lane / lane;
+  int ratio = from.laneBytes / laneBytes;
   SmallVector<int64_t, 64> lowest;
   for (int own : llvm::seq(from.lanes))
     lowest.push_back(own * ratio);
-  return gather(reg, {Bank::Vector, 1, from.lanes * ratio, lane}, lowest);
+  return pickLanes(reg, {Bank::Vector, 1, from.lanes * ratio, laneBytes},
+                   lowest);
 }
 
-Reg Selector::resizeMask(Reg mask, Layout from, int lane) {
-  return builder.hasMasks() ? mask : resize(mask, from, lane, SignExtend);
+Reg Selector::resizeMask(Reg mask, Layout from, int laneBytes) {
+  return builder.hasMasks() ? mask : resize(mask, from, laneBytes, SignExtend);
 }
 
-/// One part of a mask, or a scalar condition, to govern vectors of `layout`.
+/// Turns one part of a mask, or a scalar condition, into a mask that can govern
+/// vectors of `layout`.
 Reg Selector::maskFor(Value mask, int part, Layout layout) {
   if (isMask(mask))
-    return resizeMask(partsOf(mask)[part], layoutOf(mask), layout.lane);
+    return resizeMask(partsOf(mask)[part], layoutOf(mask), layout.laneBytes);
   Reg flags = splat(extend(regOf(mask), 1, true), layout);
   return compareIntegers(layout, Condition::Equal, flags,
                          builder.vector({-1}, 1));
@@ -88,19 +93,22 @@ Reg Selector::blend(Layout layout, Reg mask, Reg yes, Reg no) {
   return add(layout, {.opcode = Blend, .lhs = no, .rhs = yes, .extra = mask});
 }
 
+/// AVX2 has only signed `==` and `>`, and the other conditions are made of
+/// those. For example, `a <= b` is `!(a > b)`, and `a < b` is `b > a`.
 Reg Selector::compareIntegers(Layout layout, Condition condition, Reg lhs,
                               Reg rhs) {
   using enum Condition;
   auto flip = [&](Reg reg, int64_t bits) {
-    return add(
-        layout,
-        {.opcode = Xor, .lhs = reg, .rhs = builder.vector(bits, layout.lane)});
+    return add(layout, {.opcode = Xor,
+                        .lhs = reg,
+                        .rhs = builder.vector(bits, layout.laneBytes)});
   };
   bool inverts = false;
   if (!builder.hasMasks()) {
     if (condition >= Below) {
-      lhs = flip(lhs, llvm::minIntN(layout.lane * 8));
-      rhs = flip(rhs, llvm::minIntN(layout.lane * 8));
+      // Flipping the sign bits turns the unsigned order into the signed one.
+      lhs = flip(lhs, llvm::minIntN(layout.laneBytes * 8));
+      rhs = flip(rhs, llvm::minIntN(layout.laneBytes * 8));
       condition = Condition(int(condition) - int(Below) + int(Less));
     }
     inverts =
@@ -116,8 +124,8 @@ Reg Selector::compareIntegers(Layout layout, Condition condition, Reg lhs,
   return inverts ? flip(mask, -1) : mask;
 }
 
-/// Whether both instruction sets have it for integers of `lane` bytes.
-static bool hasInstruction(Opcode opcode, int lane) {
+/// Whether both instruction sets have it for integers of `laneBytes` bytes.
+static bool hasInstruction(Opcode opcode, int laneBytes) {
   switch (opcode) {
   case Divide:
     return false;
@@ -125,25 +133,27 @@ static bool hasInstruction(Opcode opcode, int lane) {
   case Min:
   case Max:
   case ShiftRightSigned:
-    return lane == 4;
+    return laneBytes == 4;
   case ShiftLeft:
   case ShiftRight:
-    return lane >= 4;
+    return laneBytes >= 4;
   default:
     return true;
   }
 }
 
+/// Takes each lane through the general registers, where no instruction exists
+/// for the whole vector.
 Reg Selector::laneByLane(Opcode opcode, Layout layout, Reg lhs, Reg rhs) {
-  Layout single{Bank::Vector, layout.lanes, 1, layout.lane};
+  Layout single{Bank::Vector, layout.lanes, 1, layout.laneBytes};
   Parts lanes = eachPart(single, [&](int lane) {
     Reg left = laneOf(lhs, layout, lane, Bank::General),
         right = laneOf(rhs, layout, lane, Bank::General);
-    return splat(scalarArithmetic(opcode, left, right, layout.lane * 8),
+    return splat(scalarArithmetic(opcode, left, right, layout.laneBytes * 8),
                  single);
   });
-  return gather(lanes, single,
-                llvm::to_vector(llvm::seq<int64_t>(layout.lanes)));
+  return pickLanes(lanes, single,
+                   llvm::to_vector(llvm::seq<int64_t>(layout.lanes)));
 }
 
 Parts Selector::arithmetic(Opcode opcode, Operation *op) {
@@ -153,29 +163,32 @@ Parts Selector::arithmetic(Opcode opcode, Operation *op) {
   Parts lhs = partsOf(op->getOperand(0)), rhs = partsOf(last);
   if (layout.bank == Bank::General)
     return {scalarArithmetic(opcode, lhs[0], rhs[0], bitsOf(result))};
-  if (opcode >= AddFloat ? layout.lane < 4
-                         : isMask(result) && (opcode < And || opcode > Xor))
+  // x86 has no arithmetic on 16-bit floats, and only logic on masks.
+  bool isFloat = opcode >= AddFloat;
+  if (isFloat ? layout.laneBytes < 4
+              : isMask(result) && !llvm::is_contained({And, Or, Xor}, opcode))
     return {};
 
   APInt count;
   bool shiftsAlike = opcode >= ShiftLeft && opcode <= ShiftRightSigned &&
                      matchPattern(last, m_ConstantInt(&count));
   return eachPart(layout, [&](int part) {
-    if (!hasInstruction(opcode, layout.lane))
+    if (!hasInstruction(opcode, layout.laneBytes))
       return laneByLane(opcode, layout, lhs[part], rhs[part]);
     return add(layout,
                {.opcode = opcode,
                 .tied = opcode == Fma ? partsOf(op->getOperand(2))[part] : none,
                 .lhs = opcode == SquareRoot ? none : lhs[part],
-                .rhs = shiftsAlike
-                           ? builder.scalar(int64_t(count.getLimitedValue(64)))
-                           : rhs[part]});
+                .rhs = shiftsAlike ? builder.scalar(int64_t(
+                                         count.getLimitedValue(generalBits)))
+                                   : rhs[part]});
   });
 }
 
 Parts Selector::absolute(Value value) {
   Layout layout = layoutOf(value);
-  Reg magnitude = builder.vector(llvm::maxIntN(layout.lane * 8), layout.lane);
+  Reg magnitude =
+      builder.vector(llvm::maxIntN(layout.laneBytes * 8), layout.laneBytes);
   return eachPart(layout, [&](int part) {
     return add(layout,
                {.opcode = And, .lhs = partsOf(value)[part], .rhs = magnitude});
@@ -194,26 +207,63 @@ Parts Selector::compare(arith::CmpIOp op) {
   return eachPart(layout, [&](int part) {
     return resizeMask(compareIntegers(layout, Condition(op.getPredicate()),
                                       lhs[part], rhs[part]),
-                      layout, layoutOf(op).lane);
+                      layout, layoutOf(op).laneBytes);
   });
 }
 
+/// Returns the immediate of vcmpps. Each is the kind that allows quiet NaNs.
+static uint8_t encodePredicate(arith::CmpFPredicate predicate) {
+  using enum arith::CmpFPredicate;
+  switch (predicate) {
+  case AlwaysFalse:
+    return 0x0b;
+  case OEQ:
+    return 0x00;
+  case OGT:
+    return 0x1e;
+  case OGE:
+    return 0x1d;
+  case OLT:
+    return 0x11;
+  case OLE:
+    return 0x12;
+  case ONE:
+    return 0x0c;
+  case ORD:
+    return 0x07;
+  case UEQ:
+    return 0x08;
+  case UGT:
+    return 0x16;
+  case UGE:
+    return 0x15;
+  case ULT:
+    return 0x19;
+  case ULE:
+    return 0x1a;
+  case UNE:
+    return 0x04;
+  case UNO:
+    return 0x03;
+  case AlwaysTrue:
+    return 0x0f;
+  }
+  llvm_unreachable("arith has no other predicate");
+}
+
 Parts Selector::compare(arith::CmpFOp op) {
-  // The quiet predicates of vcmpps, in the order of arith's.
-  static constexpr uint8_t predicates[] = {0x0b, 0x00, 0x1e, 0x1d, 0x11, 0x12,
-                                           0x0c, 0x07, 0x08, 0x16, 0x15, 0x19,
-                                           0x1a, 0x04, 0x03, 0x0f};
   Layout layout = layoutOf(op.getLhs());
-  if (layout.lane < 4)
+  if (layout.laneBytes < 4)
     return {};
   return eachPart(layout, [&](int part) {
     Reg mask = add(layout, {.opcode = CompareFloat,
                             .lhs = partsOf(op.getLhs())[part],
                             .rhs = partsOf(op.getRhs())[part],
-                            .control = predicates[int(op.getPredicate())]});
+                            .control = encodePredicate(op.getPredicate())});
     if (isMask(op))
-      return resizeMask(mask, layout, layoutOf(op).lane);
-    Reg yes = builder.vector({1}, 1), no = builder.vector({0}, 1);
+      return resizeMask(mask, layout, layoutOf(op).laneBytes);
+    // A scalar condition lives in a general register.
+    Reg yes = builder.vector({1}, 1), no = builder.zeros();
     return builder.general(ToGeneral, none, blend(layout, mask, yes, no));
   });
 }
@@ -260,24 +310,25 @@ Parts Selector::castInteger(Operation *op, bool isSigned) {
                                      : parts[0]};
   return eachPart(from, [&](int part) {
     if (isMask(in)) {
-      Reg yes = builder.vector(isSigned ? -1 : 1, to.lane),
-          no = builder.vector({0}, 1);
+      Reg yes = builder.vector(isSigned ? -1 : 1, to.laneBytes),
+          no = builder.zeros();
       return blend(to, maskFor(in, part, to), yes, no);
     }
     if (!isMask(out))
-      return resize(parts[part], from, to.lane,
+      return resize(parts[part], from, to.laneBytes,
                     isSigned ? SignExtend : ZeroExtend);
-    Reg one = builder.vector({1}, from.lane);
+    // A cast to a mask keeps the lowest bit of each lane.
+    Reg one = builder.vector({1}, from.laneBytes);
     Reg lowest = add(from, {.opcode = And, .lhs = parts[part], .rhs = one});
     return resizeMask(compareIntegers(from, Condition::Equal, lowest, one),
-                      from, to.lane);
+                      from, to.laneBytes);
   });
 }
 
 Parts Selector::castFloat(Operation *op) {
   Layout from = layoutOf(op->getOperand(0)), to = layoutOf(op->getResult(0));
-  bool widens = to.lane == from.lane * 2;
-  if (!widens && from.lane != to.lane * 2)
+  bool widens = to.laneBytes == from.laneBytes * 2;
+  if (!widens && from.laneBytes != to.laneBytes * 2)
     return {};
   return eachPart(from, [&](int part) {
     return add(widens ? to : from, {.opcode = widens ? WidenFloat : NarrowFloat,
@@ -301,14 +352,15 @@ Parts Selector::broadcast(vector::BroadcastOp op) {
     return isMask(scalar)
                ? Parts()
                : Parts(layout.parts,
-                       maskFor(scalar, 0, layout.withLane(layout.lane)));
+                       maskFor(scalar, 0,
+                               layout.withLaneBytes(layout.laneBytes)));
   if (scalar.getType() == op.getType())
     return partsOf(scalar);
   // An integer that has just been loaded need not pass a general register.
   auto loaded = scalar.getDefiningOp<memref::LoadOp>();
   Parts first = loaded && loaded->getNextNode() == op
                     ? load(loaded.getMemRef(), loaded.getIndices(),
-                           {Bank::Vector, 1, 1, layout.lane})
+                           {Bank::Vector, 1, 1, layout.laneBytes})
                     : partsOf(scalar);
   return Parts(layout.parts, splat(first[0], layout));
 }
@@ -320,7 +372,7 @@ Parts Selector::shuffle(vector::ShuffleOp op) {
   Parts both = partsOf(op.getV1());
   both.append(partsOf(op.getV2()));
   return eachPart(to, [&](int part) {
-    return gather(both, from, op.getMask().slice(part * to.lanes, to.lanes));
+    return pickLanes(both, from, op.getMask().slice(part * to.lanes, to.lanes));
   });
 }
 
@@ -338,7 +390,7 @@ Parts Selector::pairDot(Value lhs, Value rhs, Value sum) {
     // With twice the lanes, the factors may be split in another way.
     auto pairs = [&](Value factors) {
       int64_t count = 2 * layout.lanes;
-      return gather(
+      return pickLanes(
           partsOf(factors), layoutOf(factors),
           llvm::to_vector<32>(llvm::seq(part * count, (part + 1) * count)));
     };

@@ -1,4 +1,4 @@
-#include "codegen/emit/x86/Machine.h"
+#include "codegen/emit/x86/Instruction.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -27,7 +27,7 @@ int Instruction::memoryBytes() const {
   case WidenFloat:
     return bytes / 2;
   case Broadcast:
-    return lane;
+    return laneBytes;
   default:
     return bytes;
   }
