@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+
 namespace opsmith::test {
 namespace {
 
@@ -12,9 +14,11 @@ constexpr int allBits[] = {8, 16, 32, 64},
 
 class LowIr : public testing::TestWithParam<const char *> {
 protected:
-  void SetUp() override {
+  /// A CPU that cannot run the code still tests that it can be compiled.
+  void TearDown() override {
     if (!target.runsHere)
-      GTEST_SKIP() << "this CPU lacks the instructions of " << target.name;
+      GTEST_SKIP() << "only compiled, since this CPU lacks the instructions of "
+                   << target.name;
   }
 
   /// Compares the tiers on what `write(program, dice)` writes, for each seed.
@@ -24,6 +28,10 @@ protected:
       Dice dice(seed, topic);
       Program program(dice);
       write(program, dice);
+      if (!target.runsHere) {
+        compileLowIr(program.getText(), target, Tier::Quick);
+        continue;
+      }
       std::vector<int64_t> input = program.makeInput();
       auto run = [&](Tier tier) {
         std::string output(program.getOutputBytes() + 64, '?');
@@ -219,12 +227,8 @@ TEST_P(LowIr, Shuffles) {
       int64_t rarity = dice.pick({2, 1000, 1000});
       for (int64_t &lane : lanes)
         lane = dice.oneIn(rarity) ? -1 : lane;
-      std::string sources =
-          Program::listNames({program.load(from), program.load(from)});
-      Value shuffled{program.define("vector.shuffle ", sources, " [",
-                                    Program::list(lanes, std::identity()),
-                                    "] : ", from.text(), ", ", from.text()),
-                     type};
+      Value first = program.load(from), second = program.load(from);
+      Value shuffled = program.shuffle(first, second, lanes);
       Value isDefined = program.constant(
           type.with('i', 1),
           concat(
@@ -234,6 +238,45 @@ TEST_P(LowIr, Shuffles) {
       program.store(
           program.select(isDefined, shuffled, program.constant(type, "0")));
     }
+  });
+}
+
+/// As in Toom-Cook's guard, short vectors share the registers with whole ones.
+/// All values and masks live to the end, so many of each length are spilled.
+TEST_P(LowIr, FloatVectorsOfManyLengthsAtOnce) {
+  expectSameBits(8, "", [](Program &program, Dice &dice) {
+    int bits = dice.pick({32, 32, 64});
+    std::map<int, std::vector<Value>> values, masks;
+    auto anyLength = [&] { return dice.pick({1, 2, 4, 8, 16}); };
+    auto anyOf = [&](const std::vector<Value> &all) {
+      return all[dice.between(0, std::ssize(all) - 1)];
+    };
+    auto any = [&](int lanes) {
+      if (values[lanes].empty() || dice.oneIn(3))
+        values[lanes].push_back(program.load({'f', bits, lanes}));
+      return anyOf(values[lanes]);
+    };
+    for (int draw = 0; draw < 30; ++draw) {
+      int lanes = anyLength(), otherLanes = anyLength();
+      Value lhs = any(lanes), rhs = any(lanes);
+      Value isGreater = program.apply("arith.cmpf ogt,", {lhs, rhs}),
+            isNan = program.apply("arith.cmpf uno,", {lhs, lhs});
+      masks[lanes].push_back(program.apply("arith.ori", {isGreater, isNan}));
+      Value maximum = program.select(masks[lanes].back(), lhs, rhs);
+      Value loaded = program.maskedLoad(anyOf(masks[lanes]), rhs);
+      Value first = any(otherLanes), second = any(otherLanes);
+      Value shuffled =
+          program.shuffle(first, second, randomLanes(dice, lanes, first.type));
+      Value root = program.apply("math.sqrt", {shuffled});
+      values[lanes].push_back(maximum);
+      values[lanes].push_back(program.apply("arith.divf", {loaded, root}));
+    }
+    for (const auto &[lanes, all] : values)
+      for (const Value &value : all) {
+        program.store(value);
+        if (masks.contains(lanes))
+          program.maskedStore(anyOf(masks[lanes]), value);
+      }
   });
 }
 

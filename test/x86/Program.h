@@ -5,6 +5,7 @@
 #include "test/numerics/Dice.h"
 
 #include <cmath>
+#include <functional>
 #include <utility>
 
 namespace opsmith::test {
@@ -69,6 +70,13 @@ public:
     return {define("arith.select ", listNames({condition, yes, no}), " : ",
                    condition.type.text(), ", ", yes.type.text()),
             yes.type};
+  }
+  Value shuffle(const Value &first, const Value &second,
+                const std::vector<int64_t> &lanes) {
+    return {define("vector.shuffle ", listNames({first, second}), " [",
+                   list(lanes, std::identity()),
+                   "] : ", listTypes({first, second})),
+            {first.type.kind, first.type.bits, int(lanes.size())}};
   }
 
   Value load(Type type) {
