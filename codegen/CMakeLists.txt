@@ -24,6 +24,8 @@ add_library(opsmith_codegen STATIC
   cpu/toomcook/Statistics.cpp
   cpu/toomcook/Windows.cpp
   cpu/vector/Shuffle.cpp
+  cpu/vector/SumTerms.cpp
+  cpu/vector/SumTile.cpp
   cpu/vector/TileAccess.cpp
   cpu/vector/TileElements.cpp
   cpu/vector/Vectorize.cpp
@@ -47,6 +49,8 @@ add_library(opsmith_codegen STATIC
   emit/x86/Shuffles.cpp
   emit/x86/Vectors.cpp
   form/Activations.cpp
+  form/Combiners.cpp
+  form/Conversions.cpp
   form/Form.cpp
   form/FormIr.cpp
   form/FormSchedule.cpp

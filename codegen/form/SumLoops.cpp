@@ -1,5 +1,7 @@
 #include "codegen/form/SumLoops.h"
 
+#include "codegen/form/Combiners.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -27,32 +29,43 @@ SmallVector<Value> buildLoop(IndexBuilder &builder, Index begin, Index end,
   return loop.getResults();
 }
 
-int64_t mostSteps(const Form &form, ArrayRef<int> axes) {
-  Index steps = 1;
+int64_t mostIterations(const Form &form, ArrayRef<int> axes) {
+  Index iterations = 1;
   for (int axis : axes)
-    steps *= std::max<int64_t>(form.axes[axis].extent.upperBound(), 1);
-  return steps.constant();
+    iterations *= std::max<int64_t>(form.axes[axis].extent.upperBound(), 1);
+  return iterations.constant();
 }
 
-/// How many steps go into a group, and then into a group of groups.
+SumLoop outermostLoop(const Form &form, ArrayRef<int> axes, int64_t additions,
+                      size_t sums) {
+  return {.begin = 0,
+          .end = form.axes[axes.front()].extent,
+          .iterations = mostIterations(form, axes.front()),
+          .innerIterations = mostIterations(form, axes.drop_front()),
+          .additions = additions,
+          .sums = sums};
+}
+
+/// How many iterations go into a group, and then into a group of groups.
 static SmallVector<int64_t, 2> groupSizes(const Form &form,
                                           const SumLoop &loop) {
-  bool multiplies = form.combiner == ops::Combiner::Fma;
-  if (!multiplies && form.combiner != ops::Combiner::Add)
+  if (!isAdditive(form))
     return {};
+  bool multiplies = form.combiner == ops::Combiner::Fma;
   int64_t mostTerms = form.computeType().isF64() ? mostAddedDoubles
                       : multiplies               ? mostAddedProducts
                                                  : mostAddedParts;
-  // These count innermost steps. Groups may be half empty, and so twice as many
-  // as their terms need.
+  // These count innermost iterations. Groups may be half empty, and so twice as
+  // many as their terms need.
   int64_t inGroup = std::max<int64_t>(mostTerms / loop.additions, 1);
   int64_t inGroupOfGroups = inGroup * mostAddedParts / 2;
-  if (loop.innerSteps > inGroupOfGroups && loop.steps > 1)
+  if (loop.innerIterations > inGroupOfGroups && loop.iterations > 1)
     return {1};
   SmallVector<int64_t, 2> sizes;
   for (int64_t limit : {inGroup, inGroupOfGroups})
-    // A limit that one step exceeds is left to an inner loop.
-    if (int64_t size = limit / loop.innerSteps; size > 0 && size < loop.steps)
+    // A limit that one iteration exceeds is left to an inner loop.
+    if (int64_t size = limit / loop.innerIterations;
+        size > 0 && size < loop.iterations)
       sizes.push_back(size);
   return sizes;
 }
@@ -63,8 +76,8 @@ static SmallVector<Value> addInGroups(IndexBuilder &builder,
                                       ValueRange carried, LoopBody body) {
   if (sizes.empty())
     return buildLoop(builder, 0, count, 1, carried,
-                     [&](Index step, SmallVector<Value> values) {
-                       return body(first + step, std::move(values));
+                     [&](Index iteration, SmallVector<Value> values) {
+                       return body(first + iteration, std::move(values));
                      });
   int64_t size = sizes.back();
   auto addGroup = [&](Index group, const SmallVector<Value> &before) {

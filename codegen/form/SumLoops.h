@@ -13,7 +13,7 @@ namespace opsmith::codegen {
 /// The most groups, blocks or parts that one running sum takes.
 inline constexpr int64_t mostAddedParts = 256;
 
-/// Builds one step of a loop from its counter and the carried values, and
+/// Builds one iteration of a loop from its counter and the carried values, and
 /// returns the next of those.
 using LoopBody = llvm::function_ref<llvm::SmallVector<mlir::Value>(
     Index, llvm::SmallVector<mlir::Value>)>;
@@ -27,20 +27,28 @@ llvm::SmallVector<mlir::Value> buildLoop(IndexBuilder &builder, Index begin,
 /// A loop over the terms of a form's sums.
 struct SumLoop {
   Index begin, end;
-  /// Upper bounds on its steps, and on those of all loops inside one step.
-  int64_t steps, innerSteps;
-  /// The additions to each sum in one step of the innermost loop.
+  /// Upper bounds on its iterations, and on those of all loops inside one
+  /// iteration.
+  int64_t iterations, innerIterations;
+  /// The additions to each sum in one iteration of the innermost loop.
   int64_t additions;
   /// The sums come first among the carried values, and are this many.
   size_t sums;
 };
 
-/// The same for a loop of a sum. If it is long, it becomes loops over groups.
+/// Describes the first of the nested loops along `axes`, over all its extent.
+SumLoop outermostLoop(const Form &form, llvm::ArrayRef<int> axes,
+                      int64_t additions, size_t sums);
+
+/// Builds a loop of a sum, as `buildLoop` does. A long one becomes loops over
+/// groups: 3,000 products, one in each iteration, are added as
+///
+///     for group in 0..3:  total += sum of min(1024, 3000 - 1024 * group) terms
 llvm::SmallVector<mlir::Value>
 buildSumLoop(IndexBuilder &builder, const Form &form, const SumLoop &loop,
              mlir::ValueRange carried, LoopBody body);
 
-/// An upper bound on the steps of nested loops along `axes`.
-int64_t mostSteps(const Form &form, llvm::ArrayRef<int> axes);
+/// An upper bound on the iterations of nested loops along `axes`.
+int64_t mostIterations(const Form &form, llvm::ArrayRef<int> axes);
 
 } // namespace opsmith::codegen

@@ -1,7 +1,7 @@
 #include "codegen/gpu/GlobalAccess.h"
 
 #include "codegen/form/Activations.h"
-
+#include "codegen/form/Conversions.h"
 #include "codegen/gpu/Alignment.h"
 
 #include <map>
@@ -96,9 +96,8 @@ Values GlobalAccess::read(ArrayRef<Point> points, Type type, TypedAttr fill) {
     Values addresses, fills;
     for (const Run &run : group) {
       addresses.push_back(addressOf(points[run[0][0]]));
-      fills.push_back(builder.constant(
-          DenseElementsAttr::get(VectorType::get(int64_t(run.size()), stored),
-                                 fill ? fill : builder.getZeroAttr(stored))));
+      fills.push_back(filledWith(
+          builder, VectorType::get(int64_t(run.size()), stored), fill));
     }
     auto loadAll = [&] {
       Values loaded;
@@ -108,13 +107,9 @@ Values GlobalAccess::read(ArrayRef<Point> points, Type type, TypedAttr fill) {
     };
     Values vectors = block.choose(has(points[group[0][0][0]]), loadAll, fills);
     for (auto [run, vector] : llvm::zip(group, vectors)) {
-      auto shape = cast<VectorType>(vector.getType());
-      if (type != stored) {
-        vector = arith::BitcastOp::create(builder, shape.clone(access.element),
-                                          vector);
-        vector = arith::ExtFOp::create(builder, shape.clone(type), vector);
-      }
-      for (auto [numbers, value] : llvm::zip(run, block.elementsOf(vector)))
+      Values elements =
+          block.elementsOf(widen(builder, vector, access.element, type));
+      for (auto [numbers, value] : llvm::zip(run, elements))
         for (int number : numbers)
           values[number] = value;
     }
@@ -125,20 +120,13 @@ Values GlobalAccess::read(ArrayRef<Point> points, Type type, TypedAttr fill) {
 void GlobalAccess::write(ArrayRef<Point> points, ValueRange values,
                          ArrayRef<Activate> epilogue) {
   IndexBuilder &builder = block.builder;
-  Type stored = bufferOf(access.element).getElementType();
   for (const Group &group : findRuns(points)) {
     Values addresses, vectors;
     for (const Run &run : group) {
       Value vector = block.makeVector(llvm::map_to_vector(
           run, [&](const auto &numbers) { return values[numbers[0]]; }));
       vector = applyEpilogue(builder, epilogue, vector);
-      auto shape = cast<VectorType>(vector.getType());
-      if (shape.getElementType() != stored)
-        vector = arith::BitcastOp::create(
-            builder, shape.clone(stored),
-            arith::TruncFOp::create(builder, shape.clone(access.element),
-                                    vector));
-      vectors.push_back(vector);
+      vectors.push_back(narrow(builder, vector, access.element));
       addresses.push_back(addressOf(points[run[0][0]]));
     }
     block.when(has(points[group[0][0][0]]), [&] {

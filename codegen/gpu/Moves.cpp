@@ -1,3 +1,4 @@
+#include "codegen/form/Conversions.h"
 #include "codegen/gpu/GlobalAccess.h"
 #include "codegen/gpu/Lowerings.h"
 #include "codegen/gpu/SharedTile.h"
@@ -13,8 +14,7 @@ static Values readSource(ThreadBlock &block, const Form &form,
   if (!form.ins.empty())
     return GlobalAccess(block, form.ins.front(), origin, form.width)
         .read(points, type, form.fill);
-  TypedAttr fill = form.fill ? form.fill : block.builder.getZeroAttr(type);
-  return Values(points.size(), block.builder.constant(fill));
+  return Values(points.size(), filledWith(block.builder, type, form.fill));
 }
 
 static void moveDirectly(ThreadBlock &block, const Form &form) {

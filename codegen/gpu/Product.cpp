@@ -167,8 +167,8 @@ Values Product::multiplyAll(const Values &zeros) {
   // split operands, it adds each of its slices up from zero.
   SumLoop loop{.begin = 0,
                .end = steps,
-               .steps = mostSteps(form, stepAxes),
-               .innerSteps = 1,
+               .iterations = mostIterations(form, stepAxes),
+               .innerIterations = 1,
                .additions = countOf(terms) / (core.splits ? core.depth : 1),
                .sums = zeros.size()};
   Values last = buildSumLoop(builder, form, loop, first, multiplyStep);

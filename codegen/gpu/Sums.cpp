@@ -1,14 +1,13 @@
 // Sums in the registers of single threads.
 #include "codegen/gpu/Sums.h"
 
+#include "codegen/form/Combiners.h"
 #include "codegen/form/SumLoops.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/GlobalAccess.h"
 #include "codegen/gpu/Lowerings.h"
 #include "codegen/gpu/ThreadTile.h"
 #include "dialect/Assert.h"
-
-#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 
@@ -37,7 +36,7 @@ bool lacksTerms(const Form &form) { return !decidingChecks(form).dims.empty(); }
 
 namespace {
 
-/// The sums of one thread. A mean carries the counts of its terms after them.
+/// Builds the sums of one thread, and the loops that carry them.
 class ThreadSums {
 public:
   ThreadSums(ThreadBlock &block, const Form &form, ArrayRef<Point> results,
@@ -47,18 +46,14 @@ public:
   Values build(Indices origin, function_ref<bool(const Axis &)> isLoop);
 
 private:
-  Value constant(double value) {
-    return builder.constant(builder.getFloatAttr(form.computeType(), value));
-  }
   Values addLoops(ArrayRef<int> loops, Indices &origin, Values sums);
   Values addTerms(ArrayRef<Index> origin, Values sums);
-  Value combine(Value sum, Value lhs, Value rhs);
 
   ThreadBlock &block;
   IndexBuilder &builder;
   const Form &form;
   size_t count;
-  bool isMean;
+  SumArithmetic arithmetic;
   /// Each term of each result.
   Points points;
 };
@@ -68,20 +63,12 @@ private:
 ThreadSums::ThreadSums(ThreadBlock &block, const Form &form,
                        ArrayRef<Point> results, ArrayRef<Point> terms)
     : block(block), builder(block.builder), form(form), count(results.size()),
-      isMean(form.combiner == ops::Combiner::Mean) {
+      arithmetic(builder, form, form.computeType()) {
   for (const Point &term : terms)
     for (const Point &result : results)
       for (auto [coordinate, step] :
            llvm::zip(points.emplace_back(result), term))
         coordinate += step;
-}
-
-Value ThreadSums::combine(Value sum, Value lhs, Value rhs) {
-  if (form.combiner == ops::Combiner::Fma)
-    return math::FmaOp::create(builder, lhs, rhs, sum);
-  if (form.combiner == ops::Combiner::Max)
-    return arith::MaximumFOp::create(builder, sum, lhs);
-  return arith::AddFOp::create(builder, sum, lhs);
 }
 
 Values ThreadSums::addTerms(ArrayRef<Index> origin, Values sums) {
@@ -94,15 +81,19 @@ Values ThreadSums::addTerms(ArrayRef<Index> origin, Values sums) {
     Value isTerm = checks.has(point);
     if (isTerm == block.never)
       continue;
-    auto update = [&](Value &sum, Value lhs, Value rhs) {
-      Value next = combine(sum, lhs, rhs);
+    auto update = [&](Value &sum, Value next) {
       sum = isTerm == block.always
                 ? next
                 : arith::SelectOp::create(builder, isTerm, next, sum);
     };
-    update(sums[number % count], inputs.front()[number], inputs.back()[number]);
-    if (isMean)
-      update(sums[count + number % count], constant(1), nullptr);
+    Value &sum = sums[number % count], lhs = inputs.front()[number];
+    update(sum, form.combiner == ops::Combiner::Fma
+                    ? arithmetic.addProduct(sum, lhs, inputs.back()[number])
+                    : arithmetic.combine(sum, lhs));
+    if (arithmetic.countsTerms()) {
+      Value &terms = sums[SumArithmetic::countOf(sums, number % count)];
+      update(terms, arithmetic.add(terms, 1.0));
+    }
   }
   return sums;
 }
@@ -110,12 +101,8 @@ Values ThreadSums::addTerms(ArrayRef<Index> origin, Values sums) {
 Values ThreadSums::addLoops(ArrayRef<int> loops, Indices &origin, Values sums) {
   if (loops.empty())
     return addTerms(origin, std::move(sums));
-  SumLoop loop{.begin = 0,
-               .end = form.axes[loops.front()].extent,
-               .steps = mostSteps(form, loops.front()),
-               .innerSteps = mostSteps(form, loops.drop_front()),
-               .additions = int64_t(points.size() / count),
-               .sums = sums.size()};
+  SumLoop loop =
+      outermostLoop(form, loops, int64_t(points.size() / count), sums.size());
   return buildSumLoop(
       builder, form, loop, sums, [&](Index step, Values carried) {
         origin[loops.front()] = step;
@@ -129,16 +116,12 @@ Values ThreadSums::build(Indices origin,
   for (int axis : llvm::seq(form.rank()))
     if (isLoop(form.axes[axis]))
       loops.push_back(axis);
-  Value identity =
-      constant(form.combiner == ops::Combiner::Max ? -INFINITY : 0.0);
   Values sums =
-      addLoops(loops, origin, Values(count * (isMean ? 2 : 1), identity));
-  if (isMean)
-    for (size_t number : llvm::seq(count))
-      sums[number] =
-          arith::DivFOp::create(builder, sums[number], sums[count + number]);
-  sums.truncate(count);
-  return sums;
+      addLoops(loops, origin,
+               Values(arithmetic.carriedFor(count), arithmetic.identity()));
+  return llvm::map_to_vector(llvm::seq(count), [&](size_t result) {
+    return arithmetic.finish(sums, result);
+  });
 }
 
 Value sumPlainly(ThreadBlock &block, const Form &form, ArrayRef<Index> point) {

@@ -69,6 +69,8 @@ private:
 
 } // namespace
 
+/// Expands a pair of ops from Conversions.h, unless the target has an
+/// instruction for it. `narrow` does the same for the other direction.
 Value Legalizer::widen(arith::ExtFOp op) {
   auto halves = op.getIn().getDefiningOp<arith::BitcastOp>();
   if (!halves || converts(halves))

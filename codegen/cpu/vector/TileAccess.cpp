@@ -1,6 +1,8 @@
 // The half of TileAccess that builds loads, stores and masks.
 #include "codegen/cpu/vector/TileAccess.h"
 
+#include "codegen/form/Conversions.h"
+
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -151,37 +153,20 @@ Value TileAccess::maskOf(const Lanes &lanes, bool mayOverrun) {
           llvm::map_to_vector(lanes, [&](int id) { return isElement(id); }))));
 }
 
-Value TileAccess::fillVector() {
-  return builder.constant(
-      fill ? DenseElementsAttr::get(storedType, fill)
-           : cast<DenseElementsAttr>(builder.getZeroAttr(storedType)));
-}
+Value TileAccess::fillVector() { return filledWith(builder, storedType, fill); }
 
-Value TileAccess::widen(Value stored) {
-  if (storedType == valueType)
-    return stored;
-  Value halves = arith::BitcastOp::create(
-      builder, valueType.clone(access.element), stored);
-  return arith::ExtFOp::create(builder, valueType, halves,
-                               arith::FastMathFlagsAttr());
-}
-
-Value TileAccess::narrow(Value value) {
-  if (storedType == valueType)
-    return value;
-  Value halves =
-      arith::TruncFOp::create(builder, valueType.clone(access.element), value);
-  return arith::BitcastOp::create(builder, storedType, halves);
+Value TileAccess::toLanes(Value stored) {
+  return widen(builder, stored, access.element, valueType.getElementType());
 }
 
 Value TileAccess::load(const Lanes &run) {
   if (llvm::none_of(run, [&](int id) { return isElement(id); }))
-    return widen(fillVector());
+    return toLanes(fillVector());
   Value address = builder.value(safeAddressOf(run));
   if (Value mask = maskOf(run, access.isPadded()))
-    return widen(vector::MaskedLoadOp::create(
+    return toLanes(vector::MaskedLoadOp::create(
         builder, storedType, access.buffer, address, mask, fillVector()));
-  return widen(
+  return toLanes(
       vector::LoadOp::create(builder, storedType, access.buffer, address));
 }
 
@@ -202,7 +187,7 @@ Value TileAccess::loadRepeated(const Lanes &lanes, int period) {
   }
   if (Value mask = maskOf(lanes, /*mayOverrun=*/true))
     stored = arith::SelectOp::create(builder, mask, stored, fillVector());
-  return widen(stored);
+  return toLanes(stored);
 }
 
 /// What an iota holds. The lanes must be a constant distance apart.
@@ -348,7 +333,8 @@ void TileAccess::write(ArrayRef<Points> vectors, ArrayRef<Value> values,
 
   SmallVector<Register> streamed;
   for (const auto &[value, lanes] : runs) {
-    Value stored = narrow(value), mask = maskOf(lanes, false);
+    Value stored = narrow(builder, value, access.element);
+    Value mask = maskOf(lanes, false);
     if (stream && !mask) {
       streamed.push_back({stored, lanes});
       continue;

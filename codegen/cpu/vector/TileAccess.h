@@ -77,8 +77,7 @@ private:
   mlir::Value loadRepeated(const Lanes &lanes, int period);
   void sinkToHere(mlir::Value value);
   mlir::Value positionsOf(const Lanes &lanes);
-  mlir::Value widen(mlir::Value stored);
-  mlir::Value narrow(mlir::Value value);
+  mlir::Value toLanes(mlir::Value stored);
   void streamOut(llvm::ArrayRef<Register> runs);
 
   IndexBuilder &builder;

@@ -1,4 +1,5 @@
 // The rules that a schedule for a GPU must keep.
+#include "codegen/form/Combiners.h"
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/TensorCore.h"
 #include "codegen/passes/AlignPhases.h"
@@ -73,8 +74,7 @@ static Fault findProductFault(const Form &form, const Limits &limits) {
 }
 
 static Fault findThreadFault(const Form &form) {
-  bool adds = form.combiner == ops::Combiner::Fma ||
-              form.combiner == ops::Combiner::Add;
+  bool adds = codegen::isAdditive(form);
   bool isShared = form.gpu->throughShared;
   Index threads = 1, points = 1, results = 1;
   for (const Axis &axis : form.axes) {

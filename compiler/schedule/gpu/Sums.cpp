@@ -1,5 +1,6 @@
 // Schedules for the sums that are too narrow for tensor cores: depthwise, few
 // channels, pooling, and the sums of biases and of parts. Memory limits them.
+#include "codegen/form/Combiners.h"
 #include "codegen/gpu/ThreadBlock.h"
 #include "compiler/schedule/gpu/Common.h"
 #include "compiler/schedule/gpu/Schedule.h"
@@ -91,8 +92,7 @@ void scheduleSum(codegen::Form &form, const Limits &limits) {
 
   // With few results, threads and blocks share each sum out.
   auto cores = double(limits.target.getCores());
-  bool adds = form.combiner == ops::Combiner::Fma ||
-              form.combiner == ops::Combiner::Add;
+  bool adds = codegen::isAdditive(form);
   bool shares =
       adds &&
       countBoxes(nest, threads.registers, false) < cores * threadsPerCore &&
