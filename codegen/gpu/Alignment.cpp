@@ -44,7 +44,7 @@ static bool startsAligned(Value buffer) {
 }
 
 bool isVector(const Access &access, ArrayRef<Point> run,
-              ArrayRef<int64_t> steps) {
+              ArrayRef<int64_t> periods) {
   auto length = int64_t(run.size());
   if (length == 1)
     return true;
@@ -52,7 +52,7 @@ bool isVector(const Access &access, ArrayRef<Point> run,
       !startsAligned(access.buffer))
     return false;
 
-  // The constant parts of the addresses, and the zeros of all other parts.
+  // Each address is a constant, plus an unknown part with `addressZeros` zeros.
   Indices addresses(length, access.base.constant());
   int addressZeros = zerosOf(access.base.variable());
   for (const Dim &dim : access.dims) {
@@ -60,11 +60,13 @@ bool isVector(const Access &access, ArrayRef<Point> run,
       return (Index(dim.offset.constant()) + shiftOf(dim, point)).constant();
     });
     int zeros = zerosOf(dim.offset.variable());
-    for (auto [coefficient, step] : llvm::zip(dim.coefficients, steps))
-      zeros = std::min(zeros, zerosOf(coefficient) + zerosOf(step));
+    for (auto [coefficient, period] : llvm::zip(dim.coefficients, periods))
+      zeros = std::min(zeros, zerosOf(coefficient) + zerosOf(period));
     int64_t least = *llvm::min_element(indices);
     auto span = uint64_t(*llvm::max_element(indices)) - uint64_t(least);
     int firstZeros = std::min(zeros, zerosOf(least));
+    // No edge falls within the run if the run and the edges are all aligned to
+    // a power of two that is greater than its span.
     if (dim.isChecked() &&
         std::min(firstZeros, zerosOf(dim.size)) < llvm::bit_width(span))
       return false;
@@ -85,13 +87,14 @@ bool isVector(const Access &access, ArrayRef<Point> run,
 
 Bits vectorBits(const Form &form, const Access &access, ArrayRef<Bit> bits) {
   for (bits = bits.take_front(bitsIn(form.width));; bits = bits.drop_back()) {
-    Point steps(form.rank(), 1);
+    // The run repeats at its own size, except along an axis that it fills.
+    Point periods(form.rank(), 1);
     for (Bit bit : bits)
-      steps[bit.axis] *= 2;
-    for (auto [step, axis] : llvm::zip(steps, form.axes))
-      if (axis.extent.is(step))
-        step = 0;
-    if (isVector(access, pointsOf(form, bits), steps))
+      periods[bit.axis] *= 2;
+    for (auto [period, axis] : llvm::zip(periods, form.axes))
+      if (axis.extent.is(period))
+        period = 0;
+    if (isVector(access, pointsOf(form, bits), periods))
       return Bits(bits);
   }
 }

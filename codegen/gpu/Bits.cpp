@@ -13,8 +13,8 @@ Bits bitsOf(const Form &form, function_ref<bool(int)> isChosen) {
       continue;
     int64_t extent = form.axes[axis].extent.constantOr(-1);
     OPSMITH_ASSERT(extent == 0 || llvm::isPowerOf2_64(extent));
-    for (int64_t step = 1; step < extent; step *= 2)
-      bits.push_back({axis, step});
+    for (int64_t value = 1; value < extent; value *= 2)
+      bits.push_back({axis, value});
   }
   return bits;
 }
@@ -33,10 +33,10 @@ Bits without(ArrayRef<Bit> bits, ArrayRef<Bit> removed) {
 }
 
 Bits inMemoryOrder(ArrayRef<Bit> bits, const Access &access) {
-  // An open stride is long. One of zero is no reason to be neighbours either.
+  // A bit whose stride is open or zero makes no neighbours, so it comes last.
   auto distance = [&](Bit bit) {
     int64_t stride = std::abs(access.strideAlong(bit.axis).value_or(0));
-    return stride ? (Index(stride) * bit.step).constant() : INT64_MAX;
+    return stride ? (Index(stride) * bit.value).constant() : INT64_MAX;
   };
   Bits sorted(bits);
   llvm::stable_sort(
@@ -47,8 +47,8 @@ Bits inMemoryOrder(ArrayRef<Bit> bits, const Access &access) {
 Holders partByRegisters(const Form &form, ArrayRef<Bit> bits) {
   Holders holders;
   for (Bit bit : bits)
-    (bit.step < form.axes[bit.axis].registers ? holders.registers
-                                              : holders.threads)
+    (bit.value < form.axes[bit.axis].registers ? holders.registers
+                                               : holders.threads)
         .push_back(bit);
   return holders;
 }
@@ -58,14 +58,15 @@ Points pointsOf(const Form &form, ArrayRef<Bit> bits) {
   for (auto [number, point] : llvm::enumerate(points))
     for (auto [place, bit] : llvm::enumerate(bits))
       if ((number >> place) & 1)
-        point[bit.axis] += bit.step;
+        point[bit.axis] += bit.value;
   return points;
 }
 
 Index weigh(ThreadBlock &block, Index number, ArrayRef<int64_t> weights) {
   Index sum;
   for (size_t first = 0, end = 0; first < weights.size(); first = end) {
-    // Weights that double make one field.
+    // Bits whose weights double are taken together, with one shift and one
+    // mask.
     for (++end; end < weights.size() && weights[end] == 2 * weights[end - 1];)
       ++end;
     if (weights[first] != 0)
@@ -82,7 +83,7 @@ Indices coordinatesOf(ThreadBlock &block, const Form &form, ArrayRef<Bit> bits,
   for (int axis : llvm::seq(form.rank()))
     coordinates.push_back(
         weigh(block, number, llvm::map_to_vector(bits, [&](Bit bit) {
-                return bit.axis == axis ? bit.step : 0;
+                return bit.axis == axis ? bit.value : 0;
               })));
   return coordinates;
 }

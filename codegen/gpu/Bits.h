@@ -1,5 +1,12 @@
 // In a box whose extents are powers of two, a point is a set of bits. Any way
 // to deal the box out to lanes, warps and registers is then a list of them.
+//
+// Write `w2` for the bit of the coordinate w that is worth 2. A box of [h, w] =
+// [2, 8] in which each thread holds two neighbours is
+//
+//     registers = [w1]    threads = [w2, w4, h1]
+//
+// Thread 5 is 101 in binary, so it starts at w2 + h1, the point (1, 2).
 #pragma once
 
 #include "codegen/gpu/ThreadBlock.h"
@@ -10,10 +17,10 @@ namespace opsmith::codegen::gpu {
 using Point = llvm::SmallVector<int64_t, 12>;
 using Points = llvm::SmallVector<Point, 0>;
 
-/// One bit of the coordinate along `axis`, which is worth `step`.
+/// One bit of the coordinate along `axis`, which is worth `value`.
 struct Bit {
   int axis;
-  int64_t step;
+  int64_t value;
 
   bool operator==(const Bit &) const = default;
 };
@@ -21,7 +28,8 @@ struct Bit {
 /// What each bit of some number stands for, from the lowest.
 using Bits = llvm::SmallVector<Bit, 16>;
 
-/// Who holds which points of a box.
+/// Who holds which points of a box: what the number of a value within a thread
+/// stands for, and what the number of the thread does.
 struct Holders {
   Bits registers, threads;
 };
@@ -35,7 +43,7 @@ inline int64_t countOf(llvm::ArrayRef<Bit> bits) {
 Bits bitsOf(const Form &form, llvm::function_ref<bool(int)> isChosen);
 Bits join(llvm::ArrayRef<Bit> low, llvm::ArrayRef<Bit> high);
 Bits without(llvm::ArrayRef<Bit> bits, llvm::ArrayRef<Bit> removed);
-/// From the shortest stride.
+/// Sorts the bits by how far they move the access, from the shortest way.
 Bits inMemoryOrder(llvm::ArrayRef<Bit> bits, const Access &access);
 /// The bits within the `registers` of their axis, and the others.
 Holders partByRegisters(const Form &form, llvm::ArrayRef<Bit> bits);

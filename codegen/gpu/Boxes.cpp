@@ -26,6 +26,7 @@ void splitBoxes(Form &form) {
     Axis &outer = form.axes[axis], &inner = form.axes[axis + 1];
     outer.block = 0;
     inner.block = whole.block;
+    // The axis that stays in the task keeps the name.
     if (!whole.summed)
       std::swap(outer.name, inner.name);
   }
@@ -33,6 +34,7 @@ void splitBoxes(Form &form) {
 }
 
 bool hasNarrowIndices(const Form &form) {
+  // The sum of two such indices still fits. An open extent counts as the limit.
   constexpr int64_t limit = 1 << 30;
   auto magnitude = [](Index index) {
     return Index(std::abs(index.constantOr(limit)));
@@ -63,13 +65,17 @@ static SmallVector<int> packedOrder(const Form &form) {
   for (int axis : llvm::reverse(llvm::seq(form.rank())))
     if (form.ins[1].uses(axis))
       order.push_back(axis);
-  auto key = [&](int axis) -> std::pair<int, int64_t> {
+  // A tile's terms and columns come first, so that each tile is contiguous, and
+  // then the tiles that one block reads in turn.
+  enum Group : uint8_t { Terms, Columns, Iterations, Tasks };
+  auto key = [&](int axis) -> std::pair<Group, int64_t> {
     const Axis &each = form.axes[axis];
     if (each.summed)
-      return {countsSteps(each) ? 2 : 0, 0};
+      return {countsIterations(each) ? Iterations : Terms, 0};
     if (each.task)
-      return {3, 0};
-    return {1, std::abs(form.outs[0].strideAlong(axis).value_or(INT64_MAX))};
+      return {Tasks, 0};
+    return {Columns,
+            std::abs(form.outs[0].strideAlong(axis).value_or(INT64_MAX))};
   };
   llvm::stable_sort(order,
                     [&](int lhs, int rhs) { return key(lhs) < key(rhs); });
@@ -101,12 +107,14 @@ static bool pack(IndexBuilder &builder, Form &form) {
     if (!copy.uses(axis))
       move.fixAxis(axis, 0);
   }
+  // The move copies bits, so 16-bit floats go as integers.
   for (Access *access : move.accesses())
     access->element = bufferOf(copy.element).getElementType();
   simplify(move);
   move.build(builder);
 
-  // The checks still tell which zeros are no terms.
+  // The copy keeps the checks, as dims that move no address. They tell the
+  // zeros that fill it up from the weights that are zero.
   for (const Dim &dim : weights.dims)
     if (dim.isChecked())
       copy.dims.emplace_back(dim).stride = 0;
@@ -114,8 +122,9 @@ static bool pack(IndexBuilder &builder, Form &form) {
   return form.build(builder);
 }
 
-/// Leaves out the steps that fail a check which is the same for the whole box.
-static void skipEmptySteps(Form &form, int axis) {
+/// Leaves out the iterations that fail a check which is the same for the whole
+/// box.
+static void skipEmptyIterations(Form &form, int axis) {
   Index begin = 0, end = form.axes[axis].extent;
   for (Access &in : form.ins)
     for (Dim &dim : in.dims)
@@ -141,8 +150,8 @@ static bool tile(IndexBuilder &builder, Form &form) {
     if (form.axes[axis].extent.is(1))
       form.fixAxis(axis, 0);
   for (int axis : llvm::seq(form.rank()))
-    if (countsSteps(form.axes[axis]))
-      skipEmptySteps(form, axis);
+    if (countsIterations(form.axes[axis]))
+      skipEmptyIterations(form, axis);
   return form.build(builder);
 }
 

@@ -5,16 +5,17 @@
 
 namespace opsmith::codegen::gpu {
 
-/// Attributes of a step, which its function takes over.
+/// A step has these attributes, and its function takes them over: the threads
+/// in a block, and whether indices fit 32 bits.
 inline constexpr llvm::StringLiteral threadsAttribute = "ops.threads",
                                      narrowAttribute = "ops.narrow";
 
-/// Splits each axis into one that counts boxes or steps, and one within them.
-/// Doing it again changes nothing.
+/// Splits each axis into one that counts boxes or iterations, and one within
+/// them. Doing it again changes nothing. Passes.td has an example.
 void splitBoxes(Form &form);
 
-/// Whether the axis of a split form counts the steps of the sum.
-inline bool countsSteps(const Axis &axis) {
+/// Whether the axis of a split form counts the iterations of the sum.
+inline bool countsIterations(const Axis &axis) {
   return axis.summed && axis.block == 0;
 }
 

@@ -34,13 +34,15 @@ void markKernels(ModuleOp module) {
                       builder.getUnitAttr());
     function->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
                       builder.getDenseI32ArrayAttr(int32_t(threads.getInt())));
-    // Or the assembler may spill, to fit more blocks on a multiprocessor.
+    // Without this, the assembler may spill to fit more blocks on a
+    // multiprocessor.
     function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                       builder.getI32IntegerAttr(1));
   }
 }
 
 static LLVM::GlobalOp declareShared(func::FuncOp kernel) {
+  // Swizzled tiles count on starting at the first bank.
   constexpr int alignment = 128;
   ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
   return LLVM::GlobalOp::create(
@@ -80,7 +82,7 @@ static void eraseUnused(func::FuncOp function) {
   });
 }
 
-/// Takes the body from `step`.
+/// Moves the body of `step` into a function that each thread runs.
 static void makeFunction(const Kernel &kernel, ops::TasksOp step,
                          StringRef name, int64_t extents,
                          LLVM::GlobalOp shared) {

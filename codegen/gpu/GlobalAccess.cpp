@@ -41,6 +41,12 @@ Value GlobalAccess::has(const Point &point) {
   return holds;
 }
 
+/// The first point of a run, which stands for all of it.
+static const Point &firstOf(ArrayRef<SmallVector<int, 2>> run,
+                            ArrayRef<Point> points) {
+  return points[run.front().front()];
+}
+
 Value GlobalAccess::addressOf(const Point &point) {
   Index shift;
   for (const Dim &dim : access.dims)
@@ -64,6 +70,9 @@ static Point sortKey(const Access &access, const Point &point) {
   return key;
 }
 
+/// Sorts the distinct elements by address, and takes the longest vector that
+/// starts at each in turn. Elements 0 to 6 of an aligned row of float32 make
+/// the runs [0 1 2 3], [4 5] and [6].
 SmallVector<GlobalAccess::Group, 0>
 GlobalAccess::findRuns(ArrayRef<Point> points) const {
   std::map<Point, SmallVector<int, 2>> named;
@@ -95,7 +104,7 @@ Values GlobalAccess::read(ArrayRef<Point> points, Type type, TypedAttr fill) {
   for (const Group &group : findRuns(points)) {
     Values addresses, fills;
     for (const Run &run : group) {
-      addresses.push_back(addressOf(points[run[0][0]]));
+      addresses.push_back(addressOf(firstOf(run, points)));
       fills.push_back(filledWith(
           builder, VectorType::get(int64_t(run.size()), stored), fill));
     }
@@ -105,7 +114,8 @@ Values GlobalAccess::read(ArrayRef<Point> points, Type type, TypedAttr fill) {
         loaded.push_back(block.load(like.getType(), address));
       return loaded;
     };
-    Values vectors = block.choose(has(points[group[0][0][0]]), loadAll, fills);
+    Values vectors =
+        block.choose(has(firstOf(group.front(), points)), loadAll, fills);
     for (auto [run, vector] : llvm::zip(group, vectors)) {
       Values elements =
           block.elementsOf(widen(builder, vector, access.element, type));
@@ -127,9 +137,9 @@ void GlobalAccess::write(ArrayRef<Point> points, ValueRange values,
           run, [&](const auto &numbers) { return values[numbers[0]]; }));
       vector = applyEpilogue(builder, epilogue, vector);
       vectors.push_back(narrow(builder, vector, access.element));
-      addresses.push_back(addressOf(points[run[0][0]]));
+      addresses.push_back(addressOf(firstOf(run, points)));
     }
-    block.when(has(points[group[0][0][0]]), [&] {
+    block.when(has(firstOf(group.front(), points)), [&] {
       for (auto [vector, address] : llvm::zip(vectors, addresses))
         block.store(vector, address);
     });

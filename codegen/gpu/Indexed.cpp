@@ -1,4 +1,13 @@
-// Gathers and scatters, one slab of one plane of the output to a block.
+// Gathers and scatters. A block writes one slab, a range of the positions in
+// one plane of the output.
+//
+// If several sources of a scatter name one position, the last must win. So the
+// block finds the greatest source of each position in shared memory, and then
+// gathers. For the slab of positions 4 to 7:
+//
+//     indices  [5, 0, 7, 5]
+//     winners  [-1, 3, -1, 2]
+//     output   [0, x[3], 0, x[2]]
 #include "codegen/gpu/Boxes.h"
 #include "codegen/gpu/GlobalAccess.h"
 #include "codegen/gpu/Lowerings.h"
@@ -8,6 +17,7 @@ using namespace mlir;
 
 namespace opsmith::codegen::gpu {
 
+/// The threads of a block loop over a slab that has more runs than this.
 static constexpr int64_t mostThreads = 256;
 /// A note has a word for each end of a chunk's reach.
 static constexpr int64_t ends = 2;
@@ -31,21 +41,22 @@ class Plane {
 public:
   Plane(ThreadBlock &block, const Access &tensor, Index number, int64_t width);
 
-  /// `count` positions from `first`, each `step` after the one before.
-  Values read(Index first, int64_t count = 1, int64_t step = 1);
+  /// `count` positions from `first`, each `distance` after the one before.
+  Values read(Index first, int64_t count = 1, int64_t distance = 1);
   void write(Index first, ValueRange values);
 
   const Index positions;
 
 private:
   /// Calls `visit` on pieces of a list of positions, in order.
-  void forEachPiece(Index first, int64_t count, int64_t step,
+  void forEachPiece(Index first, int64_t count, int64_t distance,
                     function_ref<void(GlobalAccess, ArrayRef<Point>)> visit);
 
   ThreadBlock &block;
   int64_t width;
   Access row;
-  /// Every so many positions, the address jumps by so much more than a stride.
+  /// Pairs of a period and a jump, for planes that are not evenly spaced. Rows
+  /// of 5 that start 8 apart have (5, 3): position p is at `p + p / 5 * 3`.
   SmallVector<std::pair<Index, Index>> jumps;
 };
 
@@ -64,7 +75,7 @@ private:
   Plane planeOf(const Access &tensor, const Task &task) {
     return {*block, tensor, task.plane, form.width};
   }
-  Indices readIndices(const Task &task, Index first, int64_t step);
+  Indices readIndices(const Task &task, Index first, int64_t distance);
   Value word(Index number) { return block->sharedAddress(number * wordBytes); }
   Index loadWord(Value address) {
     return block->toIndex(block->load(wordType, address));
@@ -82,8 +93,9 @@ private:
   IndexBuilder &builder;
   const Form &form;
   const Access &source, &indices, &out;
-  /// In positions: of the output for a block, of the indices for a note of
-  /// their reach, and of either for a thread at once.
+  /// A block writes `slab` positions of the output, a note covers `chunk`
+  /// indices, and a thread takes `run` of either at once. A chunk of 0 means no
+  /// notes.
   int64_t slab, chunk, run;
   Index planes, slabs, sources;
   bool isNarrow;
@@ -114,11 +126,11 @@ Plane::Plane(ThreadBlock &block, const Access &tensor, Index number,
 }
 
 void Plane::forEachPiece(
-    Index first, int64_t count, int64_t step,
+    Index first, int64_t count, int64_t distance,
     function_ref<void(GlobalAccess, ArrayRef<Point>)> visit) {
   Points points;
   for (int64_t number : llvm::seq(count))
-    points.push_back({number * step});
+    points.push_back({number * distance});
   if (jumps.empty())
     return visit({block, row, first, width}, points);
   for (const Point &point : points) {
@@ -129,10 +141,10 @@ void Plane::forEachPiece(
   }
 }
 
-Values Plane::read(Index first, int64_t count, int64_t step) {
+Values Plane::read(Index first, int64_t count, int64_t distance) {
   Values values;
   forEachPiece(
-      first, count, step, [&](GlobalAccess piece, ArrayRef<Point> points) {
+      first, count, distance, [&](GlobalAccess piece, ArrayRef<Point> points) {
         values.append(
             piece.read(points, bufferOf(row.element).getElementType()));
       });
@@ -174,18 +186,19 @@ IndexedMove::Task IndexedMove::openStep(Index parts) {
 
 /// Reads a run of indices, and reports those out of range. They, and those past
 /// the last index, become the first position past the plane.
-Indices IndexedMove::readIndices(const Task &task, Index first, int64_t step) {
+Indices IndexedMove::readIndices(const Task &task, Index first,
+                                 int64_t distance) {
   Type wide = builder.getI64Type();
   Value limit = block->toInteger(
       positionsIn(form.indexed.getScatters() ? out : source), wide);
   Indices positions;
   Value isBad = block->never;
   for (auto [number, stored] :
-       llvm::enumerate(planeOf(indices, task).read(first, run, step))) {
+       llvm::enumerate(planeOf(indices, task).read(first, run, distance))) {
     Value index = stored.getType() == wide
                       ? stored
                       : arith::ExtSIOp::create(builder, wide, stored);
-    Value exists = block->isBelow(first + int64_t(number) * step, sources);
+    Value exists = block->isBelow(first + int64_t(number) * distance, sources);
     Value isOutside =
         arith::CmpIOp::create(builder, arith::CmpIPredicate::uge, index, limit);
     Value isRefused = block->both(exists, isOutside);
@@ -237,8 +250,9 @@ void IndexedMove::forEachSource(const Task &task, Index begin, Index end,
               });
 }
 
-/// A step that notes, for each chunk of indices, the last slab that it reaches,
-/// and the first, counted from the end.
+/// Builds a step that notes, for each chunk of indices, the last slab that it
+/// reaches and the first. The first is counted from the end, so that a maximum
+/// finds both. A chunk that reaches slabs 2 to 3 of 10 has the note (3, 7).
 Value IndexedMove::noteReaches() {
   Index chunks = ceilDiv(sources, chunk);
   Value reaches = ops::TemporaryOp::create(
@@ -270,8 +284,8 @@ Value IndexedMove::noteReaches() {
   return reaches;
 }
 
-/// From the first chunk that reaches the task's slab to the end of the last.
-/// Uses the two words after the slab's.
+/// The range of sources from the first chunk that reaches the task's slab to
+/// the end of the last. It is found in the two words after the slab's.
 std::pair<Index, Index> IndexedMove::sourcesReaching(const Task &task,
                                                      Value reaches) {
   Index chunks = ceilDiv(sources, chunk);

@@ -23,6 +23,7 @@ static Lowering loweringOf(const Form &form) {
   return form.indexed ? lowerIndexed : lowerMove;
 }
 
+/// Lowers the forms that are of the kind which `lower` takes.
 static LogicalResult lowerAll(func::FuncOp function, Lowering lower) {
   bool isReady = true;
   rewriteForms(function, [&](IndexBuilder &builder, Form &form) {

@@ -35,13 +35,14 @@ static void narrow(Operation *op) {
   };
   if (auto constant = dyn_cast<arith::ConstantIndexOp>(op))
     constant.setValueAttr(builder.getI32IntegerAttr(int32_t(constant.value())));
-  // A shift that takes the sign has a shorter way to go.
+  // A shift that leaves only the sign must stop at the sign bit of a word.
+  constexpr int signBit = 31;
   APInt distance;
   if (isa<arith::ShRSIOp>(op) && op->getResult(0).getType().isIndex() &&
       matchPattern(op->getOperand(1), m_ConstantInt(&distance)) &&
-      distance.ugt(31))
+      distance.ugt(signBit))
     op->setOperand(
-        1, arith::ConstantIntOp::create(builder, op->getLoc(), word, 31));
+        1, arith::ConstantIntOp::create(builder, op->getLoc(), word, signBit));
   retype(op->getResults());
   if (auto loop = dyn_cast<scf::ForOp>(op))
     retype(loop.getBody()->getArguments());

@@ -8,9 +8,10 @@ using namespace mlir;
 
 namespace opsmith::codegen::gpu {
 
+/// `cp.async` moves no fewer bytes than this.
 static constexpr int64_t shortestCopyBytes = 4;
 
-/// A packed copy has zeros wherever a check fails.
+/// A packed copy has zeros wherever a check fails, so it can be read without.
 static Access withoutNeedlessChecks(Access access) {
   if (access.isPadded())
     llvm::erase_if(access.dims, std::mem_fn(&Dim::isChecked));
@@ -26,6 +27,8 @@ OperandTile::OperandTile(ThreadBlock &block, const Form &form,
       tile(block, form, bufferOf(input.element).getElementType(), route.unit,
            route.copiers, readers()) {}
 
+/// A unit lies along the terms or along the side, whichever is nearer in global
+/// memory. Neighbouring threads copy neighbouring pieces.
 OperandTile::Route OperandTile::chooseRoute() const {
   Bits all = join(terms, side);
   for (Bit bit : warps)
@@ -51,12 +54,13 @@ OperandTile::Route OperandTile::chooseRoute() const {
   return result;
 }
 
-Values OperandTile::fetch(Value isWanted, ArrayRef<Index> step, Index start) {
+Values OperandTile::fetch(Value isWanted, ArrayRef<Index> iteration,
+                          Index start) {
   const Holders &copiers = route.copiers;
   Points points = pointsOf(form, copiers.registers);
   Access own = shifted(
       source, coordinatesOf(block, form, copiers.threads, block.thread));
-  GlobalAccess from(block, own, step, form.width);
+  GlobalAccess from(block, own, iteration, form.width);
   isWanted = block.both(isWanted, block.isAmongFirst(countOf(copiers.threads)));
   if (!route.copied) {
     Type type = bufferOf(source.element).getElementType();
@@ -87,7 +91,8 @@ void OperandTile::put(ValueRange fetched, Index start) {
              [&] { tile.write(place, copiers.registers, fetched); });
 }
 
-/// Only 16-bit elements can be transposed on the way.
+/// Whether `ldmatrix` can load the cells. It takes no float64, and can
+/// transpose only 16-bit elements.
 bool OperandTile::loadsWholeCells() const {
   return source.elementBytes() == 2 ||
          (source.elementBytes() == 4 && hasTermsInUnit());
@@ -96,6 +101,8 @@ bool OperandTile::loadsWholeCells() const {
 /// The bits that count the warp's cells within one instruction's depth.
 Bits OperandTile::cellBits() const {
   Bits cells(ArrayRef(side).drop_front(bitsIn(cellSide)));
+  // An instruction takes the two halves of its depth next to each other, but
+  // for `lhs` only after the two halves of its rows.
   if (core.depth > core.cellDepth)
     cells.insert(cells.begin() + (isLhs ? 1 : 0),
                  terms[bitsIn(core.cellDepth)]);
@@ -108,14 +115,18 @@ Holders OperandTile::readers() const {
   ArrayRef<Bit> depth = ArrayRef(terms).take_front(bitsIn(core.cellDepth));
   if (!loadsWholeCells())
     return {{}, join(depth, lines)};
+  // Eight lanes name the lines of a cell, and a warp names up to four cells.
+  int cellsOfWarp = bitsIn(warpThreads / cellSide);
   return {route.unit, join(hasTermsInUnit() ? lines : depth,
-                           ArrayRef<Bit>(cellBits()).take_front(2))};
+                           ArrayRef<Bit>(cellBits()).take_front(cellsOfWarp))};
 }
 
 Values OperandTile::cellsOf(int64_t slice, Index start) {
   Bits lanes = readers().threads, cells = cellBits();
   Bits repeated = without(cells, lanes);
   auto cellsAtOnce = int(countOf(cells) / countOf(repeated));
+  // With fewer than four cells, the other lanes repeat addresses: their bits
+  // are of no axis.
   lanes.resize(bitsIn(warpThreads), Bit{-1, 0});
   SharedTile::Place place =
       tile.placeOf(join(lanes, warps), block.thread, start);

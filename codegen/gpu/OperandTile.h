@@ -5,7 +5,7 @@
 
 namespace opsmith::codegen::gpu {
 
-/// One step's part of an input of a product, on its way from global memory
+/// One iteration's part of an input of a product, on its way from global memory
 /// through shared memory to the tensor cores.
 class OperandTile {
 public:
@@ -16,9 +16,10 @@ public:
 
   int64_t bytes() const { return tile.bytes(); }
 
-  /// If `isWanted`, starts to bring the tile of `step`, a point along the
+  /// If `isWanted`, starts to bring the tile of `iteration`, a point along the
   /// loops, to byte `start`. Returns what `put` must still write there.
-  Values fetch(mlir::Value isWanted, llvm::ArrayRef<Index> step, Index start);
+  Values fetch(mlir::Value isWanted, llvm::ArrayRef<Index> iteration,
+               Index start);
   void put(mlir::ValueRange fetched, Index start);
 
   /// The warp's cells for one instruction's depth, in the order that
@@ -28,9 +29,12 @@ public:
 private:
   /// How the tile is copied and laid out.
   struct Route {
+    /// Which thread copies which elements.
     Holders copiers;
-    /// The elements of one asynchronous copy. None if they pass registers.
+    /// The elements of one asynchronous copy. It is none if they must pass
+    /// through registers.
     std::optional<Bits> copied;
+    /// The 16 bytes that stay together in shared memory.
     Bits unit;
   };
 

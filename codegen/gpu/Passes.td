@@ -17,8 +17,8 @@ def Tile : KernelPass<"ops-gpu-tile"> {
   let summary = "Cuts each form into the boxes that blocks of threads compute";
   let description = [{
     No box is partial: checks cut off the points too many. A summed axis becomes
-    a loop over steps, and an axis within a step that has its extent as `block`.
-    The loops leave out the steps in which the block has no term.
+    a loop, and an axis within one iteration that has its extent as `block`.
+    The loops leave out the iterations in which the block has no term.
 
         ["m", "k"] = [100, 64]    task = {m = 32}, block = {k = 16}
 
@@ -33,7 +33,7 @@ def LowerProducts : LoweringPass<"ops-gpu-lower-products"> {
   let description = [{
     The box is a matrix product: its columns are the parallel axes that `rhs`
     uses, and its rows the others. While the warps multiply the tiles of one
-    step, those of the next steps arrive in shared memory.
+    iteration, those of the next ones arrive in shared memory.
   }];
 }
 
@@ -47,8 +47,8 @@ def LowerSums : LoweringPass<"ops-gpu-lower-sums"> {
 def LowerMoves : LoweringPass<"ops-gpu-lower-moves"> {
   let summary = "Gives each thread a register tile of a move";
   let description = [{
-    A move may pass through shared memory, so that the threads
-    can store in another order than they load.
+    A move may pass through shared memory, so that the threads can store in
+    another order than they load.
   }];
 }
 

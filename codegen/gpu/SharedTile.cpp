@@ -34,6 +34,8 @@ SharedTile::SharedTile(ThreadBlock &block, const Form &form, Type element,
   for (const Bits &next : {writing, reading, all})
     order.append(without(next, order));
 
+  // Each reading bit above the banks flips the next bank bit that is still
+  // free.
   flips.resize(order.size());
   size_t bank = firstBank;
   for (Bit bit : reading) {
@@ -75,7 +77,7 @@ SharedTile::Place SharedTile::placeOf(ArrayRef<Bit> bits, Index number,
 Value SharedTile::addressOf(const Place &place, const Point &point) const {
   int64_t offset = 0, flippable = 0;
   for (auto [number, bit] : llvm::enumerate(order)) {
-    if (point[bit.axis] & bit.step)
+    if (point[bit.axis] & bit.value)
       offset ^= (elementBytes << number) ^ flips[number];
     flippable |= flips[number];
   }

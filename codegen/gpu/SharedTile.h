@@ -11,11 +11,16 @@ namespace opsmith::codegen::gpu {
 /// a vector. The next choose the bank, and belong to the writer's lanes. Each
 /// lane bit of the reader that has found no place among them also flips one
 /// that the reader does not use.
+///
+/// Take 32 x 32 float32s, written along w and read along h, one at a time. The
+/// element (h, w) is word `32 * h + (w ^ h)`, so a row and a column both touch
+/// every bank once.
 class SharedTile {
 public:
   /// A thread's place in the tile.
   struct Place {
-    /// Bytes, which are added and which combine by exclusive or.
+    /// Both count bytes. `start` is added to an address, and `within` joins it
+    /// by exclusive or.
     Index start, within;
   };
 

@@ -1,4 +1,4 @@
-// Sums in the registers of single threads.
+// Computes sums in the registers of single threads.
 #include "codegen/gpu/Sums.h"
 
 #include "codegen/form/Combiners.h"
@@ -20,7 +20,9 @@ static bool hasSameCheck(const Access &access, const Dim &dim) {
   });
 }
 
-/// The last input, with only the checks that zeros cannot stand in for.
+/// The last input, with only the checks that decide whether a term counts. A
+/// missing element reads as zero, which does no harm if it is only added, if
+/// the other factor is missing too, or if the result is never written.
 static Access decidingChecks(const Form &form) {
   Access access = form.ins.back();
   llvm::erase_if(access.dims, [&](const Dim &dim) {
@@ -54,7 +56,7 @@ private:
   const Form &form;
   size_t count;
   SumArithmetic arithmetic;
-  /// Each term of each result.
+  /// The first term of every result, then the second of each, and so on.
   Points points;
 };
 
@@ -66,9 +68,9 @@ ThreadSums::ThreadSums(ThreadBlock &block, const Form &form,
       arithmetic(builder, form, form.computeType()) {
   for (const Point &term : terms)
     for (const Point &result : results)
-      for (auto [coordinate, step] :
+      for (auto [coordinate, iteration] :
            llvm::zip(points.emplace_back(result), term))
-        coordinate += step;
+        coordinate += iteration;
 }
 
 Values ThreadSums::addTerms(ArrayRef<Index> origin, Values sums) {
@@ -104,8 +106,8 @@ Values ThreadSums::addLoops(ArrayRef<int> loops, Indices &origin, Values sums) {
   SumLoop loop =
       outermostLoop(form, loops, int64_t(points.size() / count), sums.size());
   return buildSumLoop(
-      builder, form, loop, sums, [&](Index step, Values carried) {
-        origin[loops.front()] = step;
+      builder, form, loop, sums, [&](Index iteration, Values carried) {
+        origin[loops.front()] = iteration;
         return addLoops(loops.drop_front(), origin, std::move(carried));
       });
 }
@@ -132,7 +134,11 @@ Value sumPlainly(ThreadBlock &block, const Form &form, ArrayRef<Index> point) {
 }
 
 /// Adds the sums of the `threads` threads along an axis, whose numbers are
-/// `stride` apart. The one at `position` 0 gets the total.
+/// `stride` apart. The one at `position` 0 gets the total. Four threads add
+///
+///     [a, b, c, d] -> [a + c, b + d] -> [(a + c) + (b + d)]
+///
+/// A thread hands its sums over only once, so no slot is written twice.
 static Values addAcrossThreads(ThreadBlock &block, const Values &sums,
                                Index position, int64_t threads,
                                int64_t stride) {
@@ -167,7 +173,7 @@ void lowerSum(IndexBuilder &builder, const Form &form) {
   ThreadBlock block(builder, threadsIn(form));
   ThreadTile own(block, form);
   Values sums = ThreadSums(block, form, own.results, own.terms)
-                    .build(own.origin, countsSteps);
+                    .build(own.origin, countsIterations);
   Value hasTotal = own.isUsed;
   int64_t stride = 1;
   for (int axis : llvm::reverse(llvm::seq(form.rank()))) {

@@ -8,9 +8,15 @@ using namespace mlir;
 
 namespace opsmith::codegen::gpu {
 
+/// Every instruction takes this many bits of terms from a row: 16 float16s, 8
+/// TF32s or 4 float64s.
+static constexpr int64_t depthBits = 256;
+/// TF32 lacks this many of a float32's lowest bits.
+static constexpr int droppedBits = 13;
+
 TensorCore::TensorCore(Type element, bool allowsTf32)
-    : element(element), rows(element.isF64() ? 8 : 16),
-      depth(256 / element.getIntOrFloatBitWidth()),
+    : element(element), rows(element.isF64() ? cellSide : 2 * cellSide),
+      depth(depthBits / element.getIntOrFloatBitWidth()),
       cellDepth(element.isF64() ? depth : depth / 2),
       splits(element.isF32() && !allowsTf32) {}
 
@@ -30,13 +36,14 @@ static Values fieldsOf(IndexBuilder &builder, Value fields) {
 Values loadCells(ThreadBlock &block, Value address, int count,
                  bool transposed) {
   IndexBuilder &builder = block.builder;
-  return fieldsOf(builder,
-                  NVVM::LdMatrixOp::create(
-                      builder, structOf(count, builder.getI32Type()), address,
-                      uint32_t(count),
-                      transposed ? NVVM::MMALayout::col : NVVM::MMALayout::row,
-                      builder.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
-                      NVVM::LdStMatrixEltType::B16));
+  return fieldsOf(
+      builder,
+      NVVM::LdMatrixOp::create(
+          builder, structOf(count, builder.getI32Type()), address,
+          uint32_t(count),
+          transposed ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+          builder.getAttr<NVVM::LdStMatrixShapeAttr>(cellSide, cellSide),
+          NVVM::LdStMatrixEltType::B16));
 }
 
 static Value reinterpret(IndexBuilder &builder, Value value, Type type) {
@@ -46,7 +53,8 @@ static Value reinterpret(IndexBuilder &builder, Value value, Type type) {
 }
 
 namespace {
-/// Cells as the instruction takes them, and what that leaves of float32.
+/// `high` has the cells as the instruction takes them. If float32 is split,
+/// `low` has what they lost by rounding to TF32.
 struct Parts {
   Values high, low;
 };
@@ -69,10 +77,12 @@ static Parts prepare(IndexBuilder &builder, const TensorCore &core,
           builder, word, whole, NVVM::FPRoundingMode::RNA));
       continue;
     }
-    // Rounds off the 13 bits that TF32 lacks. That may spoil what is not
+    // Rounds off the bits that TF32 lacks. That may spoil what is not
     // finite, but then the low part is not finite either.
-    Value half = builder.constant(builder.getI32IntegerAttr(1 << 12));
-    Value kept = builder.constant(builder.getI32IntegerAttr(-(1 << 13)));
+    Value half =
+        builder.constant(builder.getI32IntegerAttr(1 << (droppedBits - 1)));
+    Value kept =
+        builder.constant(builder.getI32IntegerAttr(-(1 << droppedBits)));
     Value high = arith::AndIOp::create(
         builder,
         arith::AddIOp::create(builder, reinterpret(builder, cell, word), half),
@@ -96,6 +106,7 @@ void TensorCore::multiply(ThreadBlock &block, ArrayRef<Value> lhs,
                         : element.isF32()  ? NVVM::MMATypes::tf32
                                            : NVVM::MMATypes::f64;
   size_t rhsCells = depth / cellDepth, lhsCells = rhsCells * rows / cellSide;
+  // A lane holds two sums of each cell.
   size_t tileSums = 2 * rows / cellSide;
   OPSMITH_ASSERT(sums.size() ==
                  lhs.size() / lhsCells * (rhs.size() / rhsCells) * tileSums);
@@ -120,7 +131,8 @@ void TensorCore::multiply(ThreadBlock &block, ArrayRef<Value> lhs,
         llvm::copy(mma(left.high, right.high, tile), tile.begin());
         continue;
       }
-      // A tensor core truncates its sums, so the running sum stays outside.
+      // The product of the two low parts is too small to count. A tensor core
+      // truncates its sums, so the running sum stays outside.
       Values small =
           mma(left.high, right.low, mma(left.low, right.high, zeros));
       for (auto [sum, part] :

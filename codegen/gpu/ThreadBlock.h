@@ -31,7 +31,7 @@ public:
   Values choose(mlir::Value condition, llvm::function_ref<Values()> build,
                 mlir::ValueRange otherwise);
   /// `build` gets the counter and the carried values, and returns the next.
-  Values loop(Index begin, Index end, int64_t step, mlir::ValueRange carried,
+  Values loop(Index begin, Index end, int64_t stride, mlir::ValueRange carried,
               llvm::function_ref<Values(Index, Values)> build);
   /// Deals the numbers in [begin, end) out to the threads.
   void share(Index begin, Index end, llvm::function_ref<void(Index)> build);

@@ -7,7 +7,7 @@ using namespace mlir;
 namespace opsmith::codegen::gpu {
 
 int64_t threadsAlong(const Axis &axis) {
-  if (countsSteps(axis))
+  if (countsIterations(axis))
     return 1;
   return (axis.block ? axis.block : axis.extent.constant()) / axis.registers;
 }
@@ -19,11 +19,11 @@ int64_t threadsIn(const Form &form) {
   return threads.constant();
 }
 
-static void repeat(Points &points, int axis, int64_t count, int64_t step) {
+static void repeat(Points &points, int axis, int64_t count, int64_t distance) {
   Points once = points;
   for (int64_t copy = 1; copy < count; ++copy)
     for (const Point &point : once)
-      points.emplace_back(point)[axis] += copy * step;
+      points.emplace_back(point)[axis] += copy * distance;
 }
 
 ThreadTile::ThreadTile(ThreadBlock &block, const Form &form)
@@ -32,7 +32,7 @@ ThreadTile::ThreadTile(ThreadBlock &block, const Form &form)
   Index rest = block.thread;
   for (int number : llvm::reverse(llvm::seq(form.rank()))) {
     const Axis &axis = form.axes[number];
-    if (countsSteps(axis))
+    if (countsIterations(axis))
       continue;
     int64_t threads = threadsAlong(axis), covered = threads * axis.registers;
     if (threads > 1) {

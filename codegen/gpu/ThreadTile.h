@@ -11,6 +11,9 @@ int64_t threadsIn(const Form &form);
 
 /// The points of a box that one thread computes. Threads count along the last
 /// axis first.
+///
+/// Along an axis of 16 with a `block` of 8 and 2 `registers`, four threads lie
+/// side by side. The second has the origin 2, and the points 0, 1, 8 and 9.
 struct ThreadTile {
   ThreadTile(ThreadBlock &block, const Form &form);
 

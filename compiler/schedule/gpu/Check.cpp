@@ -17,7 +17,10 @@ using codegen::Form;
 using codegen::Index;
 using Fault = std::optional<std::string>;
 
-static constexpr int64_t mostThreads = 1024, mostPointsOfThread = 1024;
+/// CUDA launches no larger block.
+static constexpr int64_t mostThreads = 1024;
+/// A thread's points are unrolled, so this bounds the size of the code.
+static constexpr int64_t mostPointsOfThread = 1024;
 
 /// The extent of the axis in a box, or 0 if it is open.
 static int64_t boxOf(const Axis &axis) {
@@ -43,10 +46,13 @@ static Fault findIndexedFault(const Form &form) {
       last.task % last.registers != 0)
     return aboutAxis(last, "needs 1, 2 or 4 registers, and a task that is a "
                            "multiple of them");
+  // Shared memory has a word for each position of the slab, and one for each
+  // end of the range of its sources.
   return findSizeFault(1, 1, (last.task + 2) * int64_t(sizeof(int64_t)));
 }
 
 static Fault findProductFault(const Form &form, const Limits &limits) {
+  // These are the extents of a box and of a warp's part, by role.
   std::array<Index, 4> sides{1, 1, 1, 1}, warp = sides;
   for (auto [number, axis] : llvm::enumerate(form.axes)) {
     Role role = roleOf(form, int(number));
@@ -56,16 +62,19 @@ static Fault findProductFault(const Form &form, const Limits &limits) {
     warp[size_t(role)] *= axis.registers;
   }
   auto [rows, columns, depth, batch] = sides;
+  Index warpRows = warp[size_t(Role::Row)],
+        warpColumns = warp[size_t(Role::Column)];
   codegen::gpu::TensorCore core(form.ins[0].element, limits.allowsTf32);
-  if (warp[0].constant() < core.rows ||
-      warp[1].constant() < codegen::gpu::cellSide ||
+  if (warpRows.constant() < core.rows ||
+      warpColumns.constant() < codegen::gpu::cellSide ||
       depth.constant() < core.depth)
-    return llvm::formatv(
-        "a warp has {0} x {1} results and a step {2} terms, but tensor cores "
-        "need {3} x {4} and {5}",
-        warp[0].constant(), warp[1].constant(), depth.constant(), core.rows,
-        codegen::gpu::cellSide, core.depth);
-  Index sums = warp[0] * warp[1];
+    return llvm::formatv("a warp has {0} x {1} results and an iteration {2} "
+                         "terms, but tensor cores "
+                         "need {3} x {4} and {5}",
+                         warpRows.constant(), warpColumns.constant(),
+                         depth.constant(), core.rows, codegen::gpu::cellSide,
+                         core.depth);
+  Index sums = warpRows * warpColumns;
   Index stage = (rows + columns) * depth * form.ins[0].elementBytes();
   return findSizeFault(
       floorDiv(rows * columns, sums) * warpThreads, floorDiv(sums, warpThreads),

@@ -27,8 +27,8 @@ int64_t vectorOf(const LoopNest &nest, const Operand &operand) {
   for (codegen::Dim &dim : access.dims)
     dim.checksHigh |= dim.axes().size() == 1;
   codegen::gpu::Bits bits;
-  for (int64_t step = 1; step < form.width; step *= 2)
-    bits.push_back({operand.fastest.front(), step});
+  for (int64_t value = 1; value < form.width; value *= 2)
+    bits.push_back({operand.fastest.front(), value});
   return countOf(vectorBits(form, access, bits));
 }
 
@@ -46,22 +46,25 @@ ThreadBox::ThreadBox(const LoopNest &nest)
 
 int64_t ThreadBox::layAlong(int axis, int64_t room) {
   auto tiles = int64_t(llvm::divideCeil(nest.extents[axis], registers[axis]));
-  // Halves are added in a tree, and long rows keep whole warps aligned.
+  // A power of two suits the tree that adds a sum, and keeps the warps of a
+  // long row aligned. A short row is cut evenly instead, so that few threads
+  // idle.
+  constexpr int64_t boxesInLongRow = 4;
   int64_t threads = int64_t(llvm::bit_floor(uint64_t(room)));
   if (nest.isSummed(axis))
     threads = std::min(threads, int64_t(llvm::PowerOf2Ceil(tiles)));
-  else if (tiles < 4 * room)
+  else if (tiles < boxesInLongRow * room)
     threads = tilesOf(tiles, tilesOf(tiles, room));
   box[axis] = covered[axis] = threads * registers[axis];
   return threads;
 }
 
 void ThreadBox::repeat(ArrayRef<int> order, int64_t times) {
-  constexpr double blocksPerCore = 4;
   for (; times > 1 && countBoxes(nest, box, false) >=
                           2 * blocksPerCore * double(nest.target.getCores());
        times /= 2) {
-    // Where there are no threads, the results of one are neighbours.
+    // An axis with no threads along it is best: there, the results of one
+    // thread are neighbours.
     int best = -1;
     for (int axis : order)
       if (!nest.isSummed(axis) && 2 * box[axis] <= nest.extents[axis] &&
@@ -83,8 +86,11 @@ void ThreadBox::writeTo(codegen::Form &form) const {
   }
 }
 
-/// Returns how many parts that makes.
-static double cutSum(codegen::Form &form, const LoopNest &nest, double steps) {
+/// Gives the summed axes tasks of about `iterations` in all, and returns how
+/// many parts that makes. Inner axes stay whole while they fit: loops of [10,
+/// 6, 4] cut for 12 iterations get tasks of [1, 3, all], which makes 20 parts.
+static double cutSum(codegen::Form &form, const LoopNest &nest,
+                     double iterations) {
   double parts = 1;
   for (int number : llvm::reverse(llvm::seq(form.rank()))) {
     codegen::Axis &axis = form.axes[number];
@@ -92,36 +98,37 @@ static double cutSum(codegen::Form &form, const LoopNest &nest, double steps) {
       continue;
     int64_t block = std::max<int64_t>(axis.block, 1);
     auto own = double(llvm::divideCeil(nest.extents[number], block));
-    double cuts = std::ceil(own / std::max(std::floor(steps), 1.0));
-    double taken = nest.isOpen(number) ? std::max(std::floor(steps), 1.0)
+    double cuts = std::ceil(own / std::max(std::floor(iterations), 1.0));
+    double taken = nest.isOpen(number) ? std::max(std::floor(iterations), 1.0)
                                        : std::ceil(own / cuts);
     axis.task =
         cuts > 1 || nest.isOpen(number)
             ? block * int64_t(std::min<double>(taken, INT32_MAX / block))
             : 0;
     parts *= cuts;
-    steps = axis.task ? 1 : steps / own;
+    iterations = axis.task ? 1 : iterations / own;
   }
   return parts;
 }
 
 void splitSum(codegen::Form &form, const LoopNest &nest, const Limits &limits,
-              double steps) {
+              double iterations) {
   auto isOpen = [](const codegen::Axis &axis) {
     return !axis.extent.isConstant();
   };
+  // The parts of an open form have no size to hold against the limit.
   if (std::isfinite(limits.workspaceBytes) && llvm::any_of(form.axes, isOpen))
     return;
-  // An open sum may be far longer than was guessed.
-  constexpr double leastOpenSteps = 64;
+  // An open sum may be far longer than was guessed, so its parts are not short.
+  constexpr double leastOpenIterations = 64;
   for (const codegen::Axis &axis : form.axes)
     if (axis.summed && isOpen(axis))
-      steps = std::max(steps, leastOpenSteps);
+      iterations = std::max(iterations, leastOpenIterations);
   double partBytes =
       countBoxes(nest, Sizes(form.rank(), 1), false) * double(nest.laneBytes);
-  for (double parts = cutSum(form, nest, steps);
+  for (double parts = cutSum(form, nest, iterations);
        parts > 1 && parts * partBytes > limits.workspaceBytes;)
-    parts = cutSum(form, nest, steps *= 2);
+    parts = cutSum(form, nest, iterations *= 2);
 }
 
 } // namespace opsmith::schedule::gpu

@@ -6,7 +6,11 @@
 
 namespace opsmith::schedule::gpu {
 
+/// A block of this many threads leaves room for others on its multiprocessor.
 inline constexpr int64_t usualThreads = 256;
+/// A launch needs this many blocks for each multiprocessor, so that they hide
+/// each other's waits and the last round is a small part of the time.
+inline constexpr double blocksPerCore = 4;
 
 /// Every axis, from the operand's shortest stride to those that it lacks.
 AxisList axesAlong(const LoopNest &nest, const Operand &operand);
@@ -29,13 +33,14 @@ struct ThreadBox {
   void writeTo(codegen::Form &form) const;
 
   const LoopNest &nest;
-  /// The extents for one thread, for all at once, and for all in the end.
+  /// The extents of one thread, of all threads side by side, and of the box,
+  /// which the threads may have to cover several times.
   Sizes registers, covered, box;
 };
 
-/// Cuts the sum, whose `block`s are set, into tasks of about `steps` steps, or
+/// Cuts the sum, whose `block`s are set, into tasks of about `iterations`, or
 /// of as many more as the workspace demands.
 void splitSum(codegen::Form &form, const LoopNest &nest, const Limits &limits,
-              double steps);
+              double iterations);
 
 } // namespace opsmith::schedule::gpu

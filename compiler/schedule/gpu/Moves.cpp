@@ -3,6 +3,7 @@
 #include "codegen/gpu/ThreadBlock.h"
 #include "compiler/schedule/gpu/Common.h"
 #include "compiler/schedule/gpu/Schedule.h"
+#include "runtime/abi/GpuKernel.h"
 
 using namespace mlir;
 
@@ -23,9 +24,11 @@ static bool keepsOrder(const LoopNest &nest) {
   return true;
 }
 
-/// An axis such as that of three colours, which makes vectors only together
-/// with the next. A thread then takes all of it, and a vector of the next.
+/// Looks for a short axis, such as that of three colours, which makes vectors
+/// only together with the next. A thread then takes all of it, and a vector of
+/// the next: 4 pixels of 3 float32 colours are 3 vectors in either layout.
 static bool takeOddAxis(const LoopNest &nest, Sizes &tile) {
+  // From 8 elements on, the axis fills sectors of float32 on its own.
   constexpr int64_t longest = 7;
   for (const Operand &operand : nest.operands) {
     if (operand.fastest.size() < 2)
@@ -48,7 +51,7 @@ static bool takeOddAxis(const LoopNest &nest, Sizes &tile) {
 }
 
 static void scheduleDirect(codegen::Form &form, ThreadBox &threads) {
-  // Enough loads must be under way to hide their latency.
+  // Each thread needs this many bytes under way to hide their latency.
   constexpr int64_t wantedBytes = 32, mostRepeats = 8;
   const LoopNest &nest = threads.nest;
   AxisList order = axesAlong(nest, nest.out());
@@ -75,9 +78,11 @@ static std::pair<int64_t, int> runOf(const LoopNest &nest,
   return {length, -1};
 }
 
-static void scheduleStaged(codegen::Form &form, const LoopNest &nest) {
-  constexpr int64_t mostBytes = 16 << 10, mostPerThread = 16,
-                    leastPoints = 1024;
+static void scheduleThroughShared(codegen::Form &form, const LoopNest &nest) {
+  // A box leaves shared memory for several blocks, and registers for a thread.
+  constexpr int64_t mostBytes = 16 << 10, mostPerThread = 16;
+  // Up to this size, a box grows even if that leaves too few blocks.
+  constexpr int64_t leastPoints = 1024, leastThreads = 2 * warpThreads;
   const Operand &in = nest.operands.front(), &out = nest.out();
   // A thread loads vectors, and turns them into the vectors that are stored.
   Sizes tile(nest.rank(), 1);
@@ -89,17 +94,20 @@ static void scheduleStaged(codegen::Form &form, const LoopNest &nest) {
   int64_t mostPoints =
       std::min(mostBytes / nest.laneBytes,
                usualThreads * std::max(perThread, mostPerThread));
+  // The side whose rows are shorter doubles them, until the box is full.
   Sizes box = tile;
   for (; points < mostPoints; points *= 2) {
     int axis = std::min(runOf(nest, in, box), runOf(nest, out, box)).second;
     if (axis < 0 ||
-        (points >= std::max(leastPoints, 64 * perThread) &&
-         countBoxes(nest, box, false) < 4 * double(nest.target.getCores())))
+        (points >= std::max(leastPoints, leastThreads * perThread) &&
+         countBoxes(nest, box, false) <
+             blocksPerCore * double(nest.target.getCores())))
       break;
     box[axis] *= 2;
   }
   AxisList order = axesAlong(nest, in);
   std::reverse(order.begin(), order.end());
+  // Threads take more points each, until the usual number covers the box.
   for (int axis : order)
     for (; tile[axis] < box[axis] && points > perThread * usualThreads;
          perThread *= 2)
@@ -113,17 +121,24 @@ static void scheduleStaged(codegen::Form &form, const LoopNest &nest) {
 }
 
 static void scheduleIndexed(codegen::Form &form, const Limits &limits) {
-  constexpr int64_t run = 4, chunk = 1024;
-  int64_t longestSlab = form.indexed.getScatters() ? 4096 : 1024;
+  // A thread takes one vector of 32-bit indices at a time, and so a block of
+  // the usual threads takes one chunk at a time.
+  constexpr int64_t run = 4, chunk = usualThreads * run;
+  // A scatter's slab may read more indices than its own, so it is longer.
+  int64_t longestSlab = form.indexed.getScatters() ? 4 * chunk : chunk;
+  // An open plane counts as very large.
+  constexpr int64_t largestPlane = 1 << 30;
+  form.width = std::max(form.width, run);
   codegen::Index positions = 1;
   for (const codegen::Dim &dim : ArrayRef(form.outs[0].dims).drop_front(2))
     positions *= dim.size;
   int64_t known =
-      std::clamp<int64_t>(positions.constantOr(INT64_MAX), 1, 1 << 30);
+      std::clamp<int64_t>(positions.constantOr(INT64_MAX), 1, largestPlane);
   codegen::Axis &axis = form.axes.back();
   axis.registers = run;
-  axis.task = int64_t(
-      llvm::alignTo(tilesOf(known, tilesOf(known, longestSlab)), 32 * run));
+  // The slabs of a plane are about equal, and each fills whole warps.
+  axis.task = int64_t(llvm::alignTo(tilesOf(known, tilesOf(known, longestSlab)),
+                                    warpThreads * run));
   // Notes take two words for each chunk. Without them, each slab reads all of
   // its plane's indices.
   codegen::Index sources = 1, notes = 2 * sizeof(int64_t);
@@ -137,16 +152,14 @@ static void scheduleIndexed(codegen::Form &form, const Limits &limits) {
 
 void scheduleMove(codegen::Form &form, const Limits &limits) {
   form.width = codegen::gpu::vectorBytes / form.outs[0].elementBytes();
-  if (form.indexed) {
-    form.width = std::max<int64_t>(form.width, 4);
+  if (form.indexed)
     return scheduleIndexed(form, limits);
-  }
   LoopNest nest(form, limits.target);
   ThreadBox threads(nest);
   if (takeOddAxis(nest, threads.registers))
     return scheduleDirect(form, threads);
   if (!keepsOrder(nest))
-    return scheduleStaged(form, nest);
+    return scheduleThroughShared(form, nest);
   if (!nest.out().fastest.empty())
     threads.registers[nest.out().fastest.front()] = vectorOf(nest, nest.out());
   scheduleDirect(form, threads);

@@ -1,8 +1,14 @@
 // The search for the box of a matrix product. Costs are in cycles of one
-// multiprocessor, at the published rates of an A100.
+// multiprocessor.
+//
+// A box of 128 rows, 64 columns and 32 terms of float16 is computed by 4 warps,
+// each with 64 x 32 results. An iteration copies one stage of (128 + 64) * 32
+// elements to shared memory, and runs 128 matrix instructions of 16 x 8 x 16.
+// The search starts from a few square boxes, and halves and doubles their axes.
 #include "codegen/gpu/TensorCore.h"
 #include "codegen/passes/AlignPhases.h"
 #include "compiler/schedule/gpu/Common.h"
+#include "compiler/schedule/gpu/Multiprocessor.h"
 #include "compiler/schedule/gpu/Schedule.h"
 #include "runtime/abi/GpuKernel.h"
 
@@ -14,16 +20,49 @@ using codegen::Form;
 using codegen::gpu::cellSide;
 using codegen::gpu::vectorBytes;
 
-static constexpr double sectorBytes = 32, sharedBytesPerCycle = 128,
-                        cyclesPerSector = 1, latencyCycles = 600,
-                        launchCycles = 4000;
-/// A block that takes more shared memory would be alone on its multiprocessor.
-static constexpr int64_t usualSharedBytes = 72 << 10;
-/// For one thread. More would spill.
+/// A block that took more shared memory would be alone on its multiprocessor,
+/// with no other to work while it waits.
+static constexpr int64_t usualSharedBytes = a100.sharedBytes / 2;
+/// A block has a warp for each scheduler, and at most so many that two blocks
+/// fit the register file.
+static constexpr int64_t leastWarps = a100.schedulers,
+                         mostWarps = int64_t(a100.residentWarps) / 2;
+/// A thread would spill if its sums took more bytes of registers than this, or
+/// if it kept the addresses of more copies in one iteration.
 static constexpr int64_t mostSumBytes = 256, mostCopies = 32;
+/// An iteration is unrolled, so it is at most this many instructions deep.
+static constexpr int64_t mostSlices = 4;
+/// A pack may be this many times the filter. Strides far beyond the taps would
+/// make it mostly zeros.
 static constexpr double mostPackGrowth = 8;
-/// A longer running sum would lose accuracy.
+/// One task adds at most this many terms, since a longer sum loses accuracy.
 static constexpr double longestSum = 32768;
+
+// The rest estimate the code that codegen/gpu builds.
+
+/// A row that is not aligned to whole vectors straddles this many more sectors.
+static constexpr double straddledSectors = 0.75;
+/// A copy from global memory takes this many instructions with its address and
+/// checks, and holds the L1 cache for this many cycles.
+static constexpr double instructionsPerCopy = 6, cyclesPerCopy = 2;
+/// Split float32 operands take three matrix instructions in place of one, and
+/// four additions after them. A cell takes a load, and three to split it.
+static constexpr double mmasPerSplit = 3, instructionsPerSplitMma = 7,
+                        instructionsPerSplitCell = 4;
+/// The units of a multiprocessor overlap this share of their work.
+static constexpr double overlap = 0.75;
+/// A block takes this long to start and to end, whatever its size.
+static constexpr double blockCycles = 200;
+/// A result is written to shared memory and read back, as a float32.
+static constexpr double sharedBytesPerResult = 2 * sizeof(float);
+/// A store of results takes this long with its epilogue, and each of its
+/// sectors as long as this many that are read.
+static constexpr double cyclesPerStore = 8, readsPerWrite = 2;
+/// Nothing hides two of a block's waits for memory: for its first stage, and
+/// for its results.
+static constexpr double exposedWaits = 2;
+/// This share of a block's work falls between its waits, not under them.
+static constexpr double workBetweenWaits = 0.5;
 
 Role roleOf(const Form &form, int axis) {
   if (form.axes[axis].summed)
@@ -35,11 +74,14 @@ Role roleOf(const Form &form, int axis) {
 
 namespace {
 
+/// A box, with the choices that follow from it.
 struct Plan {
   Sizes box;
-  int64_t warpRows = 0, warpColumns = 0;
-  bool prefetch = false;
-  double stepsPerTask = 0, cycles = INFINITY;
+  /// The sides of the box as a matrix product, and of one warp's part.
+  int64_t rows = 0, columns = 0, depth = 0, warpRows = 0, warpColumns = 0;
+  int64_t warps = 1, stages = 2, stageBytes = 0;
+  /// The cycles are those of the whole product, and infinite if it cannot run.
+  double iterationsPerTask = 0, cycles = INFINITY;
 };
 
 class ProductSearch {
@@ -52,7 +94,8 @@ public:
   void writeTo(Form &scheduled, const Plan &plan) const;
 
 private:
-  /// Sectors, and a warp's requests, to move an operand's part of a box.
+  /// What it takes to move an operand's part of a box. A request is one
+  /// instruction of one warp.
   struct Traffic {
     double sectors, requests;
   };
@@ -61,7 +104,12 @@ private:
   AxisList axesOf(Role role) const;
   void grow(Sizes &box, Role role, int64_t size, const Sizes &limit) const;
   Traffic trafficOf(int operand, const Sizes &box, int64_t points) const;
-  double stepsOf(const Sizes &box) const;
+  double iterationsOf(const Sizes &box) const;
+  int64_t mostWarpSums() const;
+  void divideAmongWarps(Plan &plan) const;
+  double iterationCycles(const Plan &plan, Traffic inputs) const;
+  double endingCycles(const Plan &plan) const;
+  void chooseParts(Plan &plan, double iteration, double ending) const;
   Plan evaluate(const Sizes &box) const;
   Plan improve(Plan best) const;
 
@@ -71,7 +119,7 @@ private:
   int64_t bytes;
   bool packs;
   SmallVector<Role> roles;
-  /// For each operand.
+  /// How many elements of each operand one instruction can take.
   Sizes vectors;
 };
 
@@ -87,7 +135,6 @@ ProductSearch::ProductSearch(const Form &form, const Limits &limits)
     roles.push_back(roleOf(form, axis));
     points *= form.ins[1].uses(axis) ? double(nest.extents[axis]) : 1;
   }
-  // Strides far beyond the taps would make the copy mostly zeros.
   packs = weights && weights.getWeights() && weights.getConstant() &&
           points * double(bytes) <= mostPackGrowth * nest.operands[1].bytes;
   for (const Operand &operand : nest.operands)
@@ -108,7 +155,7 @@ bool ProductSearch::isWorthwhile() const {
                    sizeOf(nest.extents, Role::Term)}) >= cellSide;
 }
 
-/// From the one that the passes put first within a tile.
+/// The axes of one role, from the one that the passes put first within a tile.
 AxisList ProductSearch::axesOf(Role role) const {
   const Operand &lhs = nest.operands[0], &rhs = nest.operands[1];
   bool followsLhs = role == Role::Row;
@@ -131,16 +178,16 @@ ProductSearch::Traffic ProductSearch::trafficOf(int number, const Sizes &box,
                                                 int64_t points) const {
   const Operand &operand = nest.operands[number];
   if (number == 1 && packs)
-    return {double(points * bytes) / sectorBytes,
+    return {double(points * bytes) / a100.sectorBytes,
             double(points * bytes) / double(vectorBytes * warpThreads)};
-  // Axes that leave no whole sector out make one row.
+  // A row is a stretch of memory that the box covers without missing a sector.
   Sizes inside = box, row(box.size(), 1);
   for (auto [size, extent] : llvm::zip(inside, nest.extents))
     size = std::min(size, extent);
   auto span = double(bytes);
   for (int axis : operand.fastest) {
     double stride = double(operand.strides[axis]) * double(bytes);
-    if (stride > std::max(span, sectorBytes))
+    if (stride > std::max(span, a100.sectorBytes))
       break;
     span += stride * double(inside[axis] - 1);
     row[axis] = inside[axis];
@@ -148,15 +195,16 @@ ProductSearch::Traffic ProductSearch::trafficOf(int number, const Sizes &box,
   int64_t vector = vectors[number];
   if (vector > 1)
     vector = std::min(vector, box[operand.fastest[0]]);
-  double misfit = vector * bytes == vectorBytes ? 0 : 0.75;
+  double misfit = vector * bytes == vectorBytes ? 0 : straddledSectors;
   return {operand.elements(inside) / operand.elements(row) *
-              std::max(span / sectorBytes + misfit, 1.0),
+              std::max(span / a100.sectorBytes + misfit, 1.0),
           double(points) / double(vector * warpThreads)};
 }
 
-/// Loops skip the taps that a block's phase does not have.
-double ProductSearch::stepsOf(const Sizes &box) const {
-  double steps = countBoxes(nest, box, true);
+/// The iterations of an average box. Its loops skip the taps that its phase
+/// does not have.
+double ProductSearch::iterationsOf(const Sizes &box) const {
+  double iterations = countBoxes(nest, box, true);
   for (const Operand::Subscript &dim : nest.operands[1].subscripts) {
     double points = 1;
     bool isSkipped = dim.checked && dim.terms.size() > 1;
@@ -165,28 +213,24 @@ double ProductSearch::stepsOf(const Sizes &box) const {
       isSkipped &= box[axis] == 1;
     }
     if (isSkipped)
-      steps *= std::min(double(dim.size) / points, 1.0);
+      iterations *= std::min(double(dim.size) / points, 1.0);
   }
-  return steps;
+  return iterations;
 }
 
-Plan ProductSearch::evaluate(const Sizes &box) const {
-  constexpr int64_t leastWarps = 4, mostWarps = 8;
-  int64_t rows = sizeOf(box, Role::Row), columns = sizeOf(box, Role::Column),
-          depth = sizeOf(box, Role::Term);
-  int64_t stageBytes = (rows + columns) * depth * bytes;
+int64_t ProductSearch::mostWarpSums() const {
   // Split operands and their products take as many registers as the sums.
-  int64_t mostWarpSums =
-      warpThreads * mostSumBytes / nest.laneBytes / (core.splits ? 2 : 1);
-  if (rows < core.rows || columns < cellSide || depth < core.depth ||
-      depth > 4 * core.depth || 2 * stageBytes > usualSharedBytes ||
-      rows * columns > mostWarpSums * mostWarps)
-    return {};
+  return warpThreads * mostSumBytes / nest.laneBytes / (core.splits ? 2 : 1);
+}
 
-  Plan plan{box, rows, columns, 3 * stageBytes <= usualSharedBytes};
-  int64_t warps = 1;
-  for (; warps < leastWarps || plan.warpRows * plan.warpColumns > mostWarpSums;
-       warps *= 2) {
+/// Halves the longer side of a warp's part until there are enough warps, and
+/// the sums of each fit its registers. A square part reads the fewest cells.
+void ProductSearch::divideAmongWarps(Plan &plan) const {
+  plan.warpRows = plan.rows;
+  plan.warpColumns = plan.columns;
+  for (; plan.warps < leastWarps ||
+         plan.warpRows * plan.warpColumns > mostWarpSums();
+       plan.warps *= 2) {
     bool canHalveRows = plan.warpRows > core.rows;
     if (plan.warpColumns > cellSide &&
         (plan.warpColumns >= plan.warpRows || !canHalveRows))
@@ -196,65 +240,114 @@ Plan ProductSearch::evaluate(const Sizes &box) const {
     else
       break;
   }
-  Traffic lhs = trafficOf(0, box, rows * depth);
-  Traffic rhs = trafficOf(1, box, columns * depth);
-  Traffic out = trafficOf(2, box, rows * columns);
-  double requests = lhs.requests + rhs.requests;
-  if (requests > double(mostCopies * warps))
-    return {};
+}
 
-  // Four tensor cores, four schedulers, the path through shared memory and the
-  // second cache work at once, but never overlap fully.
-  double instructions = double(rows * columns * depth) /
-                        double(core.rows * cellSide * core.depth);
-  double sectors = lhs.sectors + rhs.sectors;
-  double cells =
-      double(warps * (plan.warpRows + plan.warpColumns) * depth * bytes) /
-      sharedBytesPerCycle;
-  double issued = 6 * requests + (core.splits ? 7 * instructions + 4 * cells
-                                              : instructions + cells);
-  auto busy = double(std::min(warps, leastWarps));
-  std::array<double, 4> units{instructions * (core.splits ? 24 : 8) / busy,
-                              issued / busy,
-                              cells + double(stageBytes) / sharedBytesPerCycle +
-                                  2 * requests + sectors / 4,
-                              sectors * cyclesPerSector};
-  double busiest = *llvm::max_element(units);
-  double step = 0.75 * busiest + 0.25 * llvm::sum_of(units) + 30;
-  double ending = 200 + double(rows * columns) / 16 + 8 * out.requests +
-                  2 * out.sectors * cyclesPerSector;
+/// The time of one iteration of one block, if it never waits for memory.
+double ProductSearch::iterationCycles(const Plan &plan, Traffic inputs) const {
+  double mmas = double(plan.rows * plan.columns * plan.depth) /
+                double(core.rows * cellSide * core.depth);
+  // Each cell that a warp reads takes one cycle of shared memory.
+  double cells = double(plan.warps * (plan.warpRows + plan.warpColumns) *
+                        plan.depth * bytes) /
+                 a100.sharedBytesPerCycle;
+  double instructions = instructionsPerCopy * inputs.requests +
+                        (core.splits ? instructionsPerSplitMma * mmas +
+                                           instructionsPerSplitCell * cells
+                                     : mmas + cells);
+  auto schedulers = double(std::min(plan.warps, a100.schedulers));
 
+  double tensorCores =
+      mmas * (core.splits ? mmasPerSplit : 1) * a100.mmaCycles / schedulers;
+  double issue = instructions / schedulers;
+  double sharedPath =
+      cells + double(plan.stageBytes) / a100.sharedBytesPerCycle +
+      cyclesPerCopy * inputs.requests +
+      inputs.sectors * a100.sectorBytes / a100.sharedBytesPerCycle;
+  double secondCache = inputs.sectors * a100.sectorCycles;
+  std::array units{tensorCores, issue, sharedPath, secondCache};
+  return overlap * *llvm::max_element(units) +
+         (1 - overlap) * llvm::sum_of(units) + a100.barrierCycles;
+}
+
+/// The time of a block outside its loop, most of which writes its results.
+double ProductSearch::endingCycles(const Plan &plan) const {
+  int64_t results = plan.rows * plan.columns;
+  Traffic out = trafficOf(2, plan.box, results);
+  return blockCycles +
+         double(results) * sharedBytesPerResult / a100.sharedBytesPerCycle +
+         cyclesPerStore * out.requests +
+         readsPerWrite * out.sectors * a100.sectorCycles;
+}
+
+/// Tries the sum whole, and cut into enough parts to give each multiprocessor
+/// one block or two. Keeps the fastest in `plan`.
+void ProductSearch::chooseParts(Plan &plan, double iteration,
+                                double ending) const {
   auto cores = double(limits.target.getCores());
-  double boxes = countBoxes(nest, box, false), steps = stepsOf(box);
-  double resident = std::clamp(
-      std::floor(2.0 * usualSharedBytes /
-                 double(std::max((plan.prefetch ? 3 : 2) * stageBytes,
-                                 rows * columns * nest.laneBytes))),
-      1.0, 16.0 / double(warps));
-  double partBytes = boxes * double(rows * columns * nest.laneBytes);
-  double leastParts = std::ceil(steps * double(depth) / longestSum);
+  double boxes = countBoxes(nest, plan.box, false),
+         iterations = iterationsOf(plan.box);
+  int64_t resultBytes = plan.rows * plan.columns * nest.laneBytes;
+  // The results take the place of the stages in shared memory.
+  int64_t sharedBytes = std::max(plan.stages * plan.stageBytes, resultBytes);
+  double residentBlocks =
+      std::clamp(std::floor(double(a100.sharedBytes) / double(sharedBytes)),
+                 1.0, a100.residentWarps / double(plan.warps));
+  double partBytes = boxes * double(resultBytes);
+  double leastParts = std::ceil(iterations * double(plan.depth) / longestSum);
   for (double wanted : {1.0, cores / boxes, 2 * cores / boxes}) {
-    double parts = std::clamp(std::floor(wanted), leastParts, std::ceil(steps));
+    double parts =
+        std::clamp(std::floor(wanted), leastParts, std::ceil(iterations));
     if (parts > leastParts && parts * partBytes > limits.workspaceBytes)
       continue;
-    // Blocks that share a multiprocessor hide each other's waits.
-    double rounds = std::ceil(boxes * parts / cores), own = steps / parts;
-    double waits = latencyCycles * (2 + own / (plan.prefetch ? 2 : 1));
-    double work = own * step + ending;
-    double cycles = std::max(rounds * work + 2 * latencyCycles,
-                             std::ceil(rounds / resident) * (waits + work / 2));
+    double blocksPerCore = std::ceil(boxes * parts / cores);
+    double ownIterations = iterations / parts;
+    double work = ownIterations * iteration + ending;
+    // All stages but one are on their way at once.
+    double waits = a100.latencyCycles *
+                   (exposedWaits + ownIterations / double(plan.stages - 1));
+    // Blocks that share a multiprocessor work in turn, but wait together.
+    double cycles =
+        std::max(blocksPerCore * work + exposedWaits * a100.latencyCycles,
+                 std::ceil(blocksPerCore / residentBlocks) *
+                     (waits + work * workBetweenWaits));
+    // A second launch reads the parts and adds them.
     if (parts > 1)
-      cycles += launchCycles + parts * partBytes / sectorBytes / cores;
+      cycles += a100.launchCycles + parts * partBytes / a100.sectorBytes *
+                                        a100.sectorCycles / cores;
     if (cycles < plan.cycles) {
       plan.cycles = cycles;
-      plan.stepsPerTask = std::ceil(countBoxes(nest, box, true) / parts);
+      plan.iterationsPerTask =
+          std::ceil(countBoxes(nest, plan.box, true) / parts);
     }
   }
+}
+
+Plan ProductSearch::evaluate(const Sizes &box) const {
+  Plan plan{.box = box,
+            .rows = sizeOf(box, Role::Row),
+            .columns = sizeOf(box, Role::Column),
+            .depth = sizeOf(box, Role::Term)};
+  plan.stageBytes = (plan.rows + plan.columns) * plan.depth * bytes;
+  plan.stages = 3 * plan.stageBytes <= usualSharedBytes ? 3 : 2;
+  if (plan.rows < core.rows || plan.columns < cellSide ||
+      plan.depth < core.depth || plan.depth > mostSlices * core.depth ||
+      plan.stages * plan.stageBytes > usualSharedBytes ||
+      plan.rows * plan.columns > mostWarpSums() * mostWarps)
+    return {};
+  divideAmongWarps(plan);
+
+  Traffic lhs = trafficOf(0, box, plan.rows * plan.depth);
+  Traffic rhs = trafficOf(1, box, plan.columns * plan.depth);
+  Traffic inputs{lhs.sectors + rhs.sectors, lhs.requests + rhs.requests};
+  if (inputs.requests > double(mostCopies * plan.warps))
+    return {};
+  chooseParts(plan, iterationCycles(plan, inputs), endingCycles(plan));
   return plan;
 }
 
 /// Halves one axis, doubles one, or both, for as long as that gains.
 Plan ProductSearch::improve(Plan best) const {
+  // The axis -1 stands for none.
   for (double before = INFINITY; best.cycles < before;) {
     before = best.cycles;
     Sizes box = best.box;
@@ -276,14 +369,17 @@ Plan ProductSearch::improve(Plan best) const {
   return best;
 }
 
+/// Starts from boxes that take in phases and taps, and from boxes that leave
+/// them to the loops, which can skip the missing taps.
 Plan ProductSearch::search() const {
+  constexpr std::array<int64_t, 2> firstSides{32, 64};
   Sizes endless(nest.rank(), INT64_MAX), withoutPhases = nest.extents;
   for (const Operand::Subscript &dim : nest.operands[1].subscripts)
     for (int axis : llvm::make_first_range(dim.terms))
       if (dim.checked)
         withoutPhases[axis] = 1;
   Plan best;
-  for (int64_t side : {32, 64})
+  for (int64_t side : firstSides)
     for (const Sizes &limit : {nest.extents, withoutPhases}) {
       Sizes box(nest.rank(), 1);
       for (auto [role, least, usual] :
@@ -291,6 +387,7 @@ Plan ProductSearch::search() const {
             std::tuple(Role::Column, cellSide, side),
             std::tuple(Role::Term, core.depth, 2 * core.depth)}) {
         grow(box, role, usual, limit);
+        // One instruction must fit, even if that overhangs the extents.
         grow(box, role, least, nest.extents);
         grow(box, role, least, endless);
       }
@@ -309,7 +406,7 @@ void ProductSearch::writeTo(Form &scheduled, const Plan &plan) const {
   for (Role role : {Role::Row, Role::Batch, Role::Column, Role::Term})
     llvm::append_range(order, llvm::reverse(axesOf(role)));
 
-  // Blocks and parts count on the aligned extents.
+  // The sum is cut by the extents that it has once its phases are aligned.
   Form aligned = nest.form;
   for (auto [number, axis] : llvm::enumerate(aligned.axes)) {
     (axis.summed ? axis.block : axis.task) = plan.box[number];
@@ -317,7 +414,7 @@ void ProductSearch::writeTo(Form &scheduled, const Plan &plan) const {
   }
   aligned.permuteAxes(order);
   splitSum(aligned, LoopNest(aligned, limits.target), limits,
-           plan.stepsPerTask);
+           plan.iterationsPerTask);
   scheduled.permuteAxes(order);
   for (auto [axis, chosen] : llvm::zip(scheduled.axes, aligned.axes)) {
     codegen::Index extent = axis.extent;
@@ -325,14 +422,14 @@ void ProductSearch::writeTo(Form &scheduled, const Plan &plan) const {
     axis.extent = extent;
   }
   scheduled.width = aligned.width;
-  scheduled.gpu = {.tensorCores = true, .stages = plan.prefetch ? 3 : 2};
+  scheduled.gpu = {.tensorCores = true, .stages = plan.stages};
   scheduled.packed = packs;
 }
 
 bool scheduleProduct(Form &form, const Limits &limits) {
   if (form.combiner != ops::Combiner::Fma)
     return false;
-  // The form as it is, and with one more phase aligned in each.
+  // The first variant is the form itself, and each other aligns one more phase.
   SmallVector<Form, 0> variants{form};
   variants[0].width = vectorBytes / form.ins[0].elementBytes();
   if (!ProductSearch(variants[0], limits).isWorthwhile())

@@ -16,8 +16,8 @@ bool scheduleProduct(codegen::Form &form, const Limits &limits);
 void scheduleSum(codegen::Form &form, const Limits &limits);
 void scheduleMove(codegen::Form &form, const Limits &limits);
 
-/// Whether the box of a product may have more than one step of the axis, and if
-/// so, on which side.
+/// What an axis is in a matrix product. Both inputs and the output move along a
+/// batch axis, so a box has only one position of it.
 enum class Role : uint8_t { Row, Column, Term, Batch };
 Role roleOf(const codegen::Form &form, int axis);
 

@@ -10,16 +10,19 @@ using namespace mlir;
 
 namespace opsmith::schedule::gpu {
 
-/// For one thread: the bytes of its sums, and the terms of one unrolled step.
-static constexpr int64_t mostSumBytes = 128, mostTerms = 128;
-/// A longer running sum would lose accuracy.
+/// A thread's sums take at most this many bytes, which leaves it registers for
+/// its inputs.
+static constexpr int64_t mostSumBytes = 128;
+/// An iteration is unrolled, so it has at most this many terms in one thread.
+static constexpr int64_t mostTerms = 128;
+/// A thread adds at most this many terms to a sum, since more lose accuracy.
 static constexpr double longestSum = 4096;
 
 static const Operand &largestOf(ArrayRef<Operand> operands) {
   return *std::ranges::max_element(operands, {}, &Operand::bytes);
 }
 
-/// Whether the axis is the shorter one of a window, whose steps overlap.
+/// Whether the axis is the shorter one of a window, as `kw` is in `w + kw`.
 static bool isTap(const LoopNest &nest, const Operand &operand, int axis) {
   for (const Operand::Subscript &subscript : operand.subscripts) {
     auto axes = llvm::make_first_range(subscript.terms);
@@ -73,7 +76,7 @@ static Sizes registerTile(const LoopNest &nest, const Operand &largest) {
   return tile;
 }
 
-/// Keeps several loads of a thread under way, if its steps are single terms.
+/// Keeps several loads of a thread under way, if an iteration has one term.
 static void unroll(const LoopNest &nest, ArrayRef<int> order, Sizes &tile) {
   constexpr int64_t terms = 4;
   for (int axis : order)
@@ -83,7 +86,13 @@ static void unroll(const LoopNest &nest, ArrayRef<int> order, Sizes &tile) {
 }
 
 void scheduleSum(codegen::Form &form, const Limits &limits) {
-  constexpr double threadsPerCore = 512, leastSteps = 8;
+  // A multiprocessor needs this many threads to hide the latency of memory.
+  constexpr double threadsPerCore = 512;
+  // A part of a sum must be this long to repay adding it to the others, and a
+  // sum is shared out only if it makes this many parts.
+  constexpr double leastIterations = 8, leastParts = 4;
+  // A thread takes up to this many register tiles, which share its set-up.
+  constexpr int64_t mostRepeats = 4;
   form.width = codegen::gpu::vectorBytes / form.outs[0].elementBytes();
   LoopNest nest(form, limits.target);
   const Operand &largest = largestOf(nest.operands);
@@ -96,10 +105,12 @@ void scheduleSum(codegen::Form &form, const Limits &limits) {
   bool shares =
       adds &&
       countBoxes(nest, threads.registers, false) < cores * threadsPerCore &&
-      countBoxes(nest, threads.registers, true) >= 4 * leastSteps;
+      countBoxes(nest, threads.registers, true) >= leastParts * leastIterations;
   AxisList order = axesAlong(nest, largest);
   if (!shares)
     unroll(nest, order, threads.registers);
+  // A shared sum gives one warp's worth of threads to the results, and the rest
+  // to the terms.
   int64_t room = usualThreads, roomForResults = shares ? warpThreads : room;
   for (int axis : order) {
     bool isSummed = nest.isSummed(axis);
@@ -108,22 +119,24 @@ void scheduleSum(codegen::Form &form, const Limits &limits) {
     room /= taken;
     roomForResults /= isSummed ? 1 : taken;
   }
-  threads.repeat(order,
-                 std::min<int64_t>(roomIn(nest, threads.registers, false), 4));
+  threads.repeat(
+      order,
+      std::min<int64_t>(roomIn(nest, threads.registers, false), mostRepeats));
   threads.writeTo(form);
 
-  // Parts are added up in one step.
+  // The step that adds the parts of another sum is not cut again.
   bool addsParts = form.combiner == ops::Combiner::Add &&
                    form.ins[0].buffer.getDefiningOp<ops::TemporaryOp>();
   std::reverse(order.begin(), order.end());
-  double steps = countBoxes(nest, threads.box, true);
-  double parts =
-      std::max(1.0, 4 * cores / countBoxes(nest, threads.box, false));
-  steps = std::min(std::max(shares ? steps / parts : steps, leastSteps),
-                   longestSum / double(volume(nest, threads.registers, true)));
+  double iterations = countBoxes(nest, threads.box, true);
+  double parts = std::max(1.0, blocksPerCore * cores /
+                                   countBoxes(nest, threads.box, false));
+  iterations = std::min(
+      std::max(shares ? iterations / parts : iterations, leastIterations),
+      longestSum / double(volume(nest, threads.registers, true)));
   form.permuteAxes(order);
   if (adds && !addsParts)
-    splitSum(form, LoopNest(form, limits.target), limits, steps);
+    splitSum(form, LoopNest(form, limits.target), limits, iterations);
 }
 
 } // namespace opsmith::schedule::gpu

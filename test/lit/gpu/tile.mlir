@@ -19,9 +19,9 @@ func.func @last_box_is_whole_and_cut_off_by_a_check() {
   return
 }
 
-// CHECK-LABEL: func @sum_becomes_steps_and_a_box
+// CHECK-LABEL: func @sum_becomes_iterations_and_a_box
 // CHECK: ops.reduce {{.*}} = [32, 8, 8, 8] {{.*}} block = {k.{{[0-9]+}} = 8 : i64}
-func.func @sum_becomes_steps_and_a_box() {
+func.func @sum_becomes_iterations_and_a_box() {
   %c0 = arith.constant 0 : index
   %b0 = ops.buffer 0 : memref<?xf32>
   %a = ops.access f32 in %b0[%c0] affine_map<(m, n, k) -> (m, k)>
@@ -38,9 +38,9 @@ func.func @sum_becomes_steps_and_a_box() {
   return
 }
 
-// CHECK-LABEL: func @loop_leaves_out_steps_without_a_term
+// CHECK-LABEL: func @loop_leaves_out_iterations_without_a_term
 // CHECK: ops.reduce {{.*}} = [32, 8, 63]
-func.func @loop_leaves_out_steps_without_a_term() {
+func.func @loop_leaves_out_iterations_without_a_term() {
   %c0 = arith.constant 0 : index
   %b0 = ops.buffer 0 : memref<?xf32>
   %a = ops.access f32 in %b0[%c0] affine_map<(m, n, k) -> (m, k)>
