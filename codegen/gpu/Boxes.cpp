@@ -34,15 +34,13 @@ void splitBoxes(Form &form) {
 }
 
 bool hasNarrowIndices(const Form &form) {
-  // The sum of two such indices still fits. An open extent counts as the limit.
-  constexpr int64_t limit = 1 << 30;
   auto magnitude = [](Index index) {
-    return Index(std::abs(index.constantOr(limit)));
+    return Index(std::abs(index.constantOr(narrowLimit)));
   };
   Index results = 1, terms = 1;
   for (const Axis &axis : form.axes)
     (axis.summed ? terms : results) *= max(magnitude(axis.extent), 1);
-  if (max(results, terms).constant() >= limit)
+  if (max(results, terms).constant() >= narrowLimit)
     return false;
   auto fits = [&](const Access &access) {
     Index reach = magnitude(access.base);
@@ -53,7 +51,7 @@ bool hasNarrowIndices(const Form &form) {
       reach += max(max(index, magnitude(dim.size)), 1) *
                max(magnitude(dim.stride), 1);
     }
-    return reach.constant() < limit;
+    return reach.constant() < narrowLimit;
   };
   return llvm::all_of(form.ins, fits) && llvm::all_of(form.outs, fits) &&
          (!form.init || fits(*form.init));

@@ -23,8 +23,11 @@ inline bool usesTensorCores(const Form &form) {
   return form.gpu && form.gpu->tensorCores;
 }
 
-/// Whether every index of the form, and every count of its points, has room to
-/// spare in 32 bits.
+/// Indices below this are narrow: the sum of two still fits 32 bits.
+inline constexpr int64_t narrowLimit = 1 << 30;
+
+/// Whether every index of the form, and every count of its points, is known to
+/// be narrow.
 bool hasNarrowIndices(const Form &form);
 
 } // namespace opsmith::codegen::gpu

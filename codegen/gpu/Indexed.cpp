@@ -33,6 +33,19 @@ static Index positionsIn(const Access &access) {
   return positions;
 }
 
+/// A Plane multiplies a position by the last stride, and only then jumps back.
+/// If the plane is transposed, that product is far beyond any address in it.
+static bool hasNarrowPlanes(const Form &form) {
+  auto fits = [](const Access &tensor) {
+    int64_t stride =
+        std::abs(tensor.dims.back().stride.constantOr(narrowLimit));
+    return (positionsIn(tensor) * max(Index(stride), 1))
+               .constantOr(narrowLimit) < narrowLimit;
+  };
+  return hasNarrowIndices(form) && llvm::all_of(form.ins, fits) &&
+         llvm::all_of(form.outs, fits);
+}
+
 namespace {
 
 /// One (batch, channel) plane of a tensor, by row-major position. A position
@@ -166,7 +179,7 @@ IndexedMove::IndexedMove(IndexBuilder &builder, const Form &form)
       planes(indices.dims[0].size * indices.dims[1].size),
       // Even an empty plane has indices to refuse.
       slabs(max(ceilDiv(positionsIn(out), slab), 1)),
-      sources(positionsIn(indices)), isNarrow(hasNarrowIndices(form)),
+      sources(positionsIn(indices)), isNarrow(hasNarrowPlanes(form)),
       wordType(builder.getIntegerType(isNarrow ? 32 : 64)),
       wordBytes(isNarrow ? 4 : 8) {}
 

@@ -54,4 +54,13 @@ TEST(Slabs, FindSourcesAnywhereInTheirPlane) {
   }
 }
 
+// Each address fits 32 bits, but a position times the last stride does not.
+TEST(Slabs, ReadATransposedPlaneWithALongStride) {
+  runTrial(simulated(R"({"op": "unpool", "inputs": {
+      "X": {"shape": [1, 1, 512, 2]},
+      "Indices": {"shape": [1, 1, 512, 2], "dtype": "int32",
+                  "strides": [0, 0, 1, 3000000]}},
+      "attrs": {"ksize": 1, "strides": 1}})"));
+}
+
 } // namespace opsmith::test
