@@ -19,7 +19,7 @@ set_target_properties(opsmith PROPERTIES DEFINE_SYMBOL "")
 set_property(SOURCE SpecApi.cpp PROPERTY
              COMPILE_DEFINITIONS OPSMITH_VERSION="${PROJECT_VERSION}")
 
-# Threads keep workspaces whose destructors lie here, so it is never unloaded.
+# Threads keep buffers whose destructors lie here, so it is never unloaded.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/opsmith.map)
 target_link_options(opsmith PRIVATE
   LINKER:--version-script=${exports},-z,nodelete

@@ -1,5 +1,7 @@
 find_package(Threads REQUIRED)
 
+# The linker drops an object that nothing refers to, and its constructors with
+# it. So each hook lies in the file whose functions depend on it.
 add_library(opsmith_runtime STATIC
   cache/DiskCache.cpp
   cache/KernelCache.cpp
@@ -26,7 +28,9 @@ add_library(opsmith_runtime STATIC
   process/Exit.cpp
   process/ForkGuard.cpp
   process/Log.cpp
-  process/Memory.cpp)
+  process/Memory.cpp
+  process/OpenMp.cpp
+  process/ThreadBuffers.cpp)
 target_link_options(opsmith_runtime INTERFACE LINKER:--build-id)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opsmith_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

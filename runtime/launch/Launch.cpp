@@ -1,34 +1,11 @@
 #include "runtime/launch/Launch.h"
 
 #include "runtime/launch/Threads.h"
+#include "runtime/process/ThreadBuffers.h"
 
 #include <atomic>
-#include <pthread.h>
 
 namespace opsmith {
-namespace {
-
-struct ReusedBuffers {
-  ReusedBuffer call, scratch;
-};
-
-} // namespace
-
-/// A thread_local would be gone before the host's exit handlers and static
-/// destructors, which may still call a kernel.
-static pthread_key_t buffersKey;
-
-[[gnu::constructor]] static void makeBuffersKey() {
-  pthread_key_create(
-      &buffersKey, [](void *own) { delete static_cast<ReusedBuffers *>(own); });
-}
-
-static ReusedBuffers &getOwnBuffers() {
-  void *own = pthread_getspecific(buffersKey);
-  if (!own)
-    pthread_setspecific(buffersKey, own = new ReusedBuffers);
-  return *static_cast<ReusedBuffers *>(own);
-}
 
 /// The `runTasks` of Steps.h, on the process's pool.
 static auto onThreads(const KernelInfo &info, const int64_t *args) {
@@ -36,7 +13,8 @@ static auto onThreads(const KernelInfo &info, const int64_t *args) {
                        int64_t taskNanoseconds) {
     std::atomic<bool> succeeded = true;
     parallelFor(tasks, taskNanoseconds, [&](int64_t first, int64_t last) {
-      ReusedBuffer::Lease scratch(getOwnBuffers().scratch, info.scratchBytes);
+      ReusedBuffer::Lease scratch(getThreadBuffers().scratch,
+                                  info.scratchBytes);
       if (entry(args, scratch.data(), start + first, start + last) != 0)
         succeeded.store(false, std::memory_order_relaxed);
     });
@@ -56,7 +34,7 @@ Buffer packInput(const KernelCode &code, size_t pack, const void *source) {
 
 bool launch(const KernelCode &code, std::span<int64_t> args,
             const int64_t *plan) {
-  ReusedBuffer::Lease memory(getOwnBuffers().call,
+  ReusedBuffer::Lease memory(getThreadBuffers().call,
                              callBytes(code.info, args.data(), plan));
   return runSteps(code, args.data(), plan, memory.data(),
                   onThreads(code.info, args.data()));

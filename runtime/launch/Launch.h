@@ -13,7 +13,7 @@ Buffer packInput(const KernelCode &code, size_t pack, const void *source);
 
 /// Runs every step. `args` holds the tensors, the open extents, and the packs
 /// that were made beforehand. Packs that are 0 there are made for this call
-/// alone, in the calling thread's workspace, as are the temporaries.
+/// alone, in the calling thread's buffer, as are the temporaries.
 ///
 /// Returns false if an index tensor holds a value out of range.
 [[nodiscard]] bool launch(const KernelCode &code, std::span<int64_t> args,
