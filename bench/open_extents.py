@@ -12,6 +12,7 @@ from bench.case import Case
 from bench.contenders import ours
 from bench.report import markdown_table, number
 from bench.timing import interleaved_seconds
+from opsmith._layers.kernels import weight_slots_of
 
 #: A move's axes that are shorter than this stay known, as users would leave them.
 SHORTEST_OPEN = 8
@@ -27,7 +28,7 @@ def opened(case: Case, batch_only: bool = False, has_hint: bool = False) -> dict
     is_move = case.kind.startswith(("transpose", "pad"))
     is_last = case.attrs.get("data_format", "").endswith("C")
     for slot, tensor in spec["inputs"].items():
-        if slot in ("Filter", "Bias"):
+        if slot in weight_slots_of(spec["op"]):
             continue
         shape = tensor["shape"]
         channels = len(shape) - 1 if is_last else 1

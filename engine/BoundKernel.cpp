@@ -96,6 +96,7 @@ opsmith_input_use BoundKernel::getUse(size_t input) const {
 
 BoundKernel::TensorVector
 BoundKernel::gatherInputs(const DLTensor *const *given) const {
+  const Spec &spec = variants.getProblem().getSpec();
   const std::vector<Argument> &arguments = getSignature().inputs;
   TensorVector inputs(given, given + arguments.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -104,7 +105,7 @@ BoundKernel::gatherInputs(const DLTensor *const *given) const {
       if (std::exchange(inputs[i], copy))
         refuseArray(argument, "is bound, so it cannot be passed too; bind it "
                               "again to change it");
-    } else if (variants.takesAnyShape() && !isWeights(argument)) {
+    } else if (variants.takesAnyShape() && !spec.isWeights(argument)) {
       checkInputOfAnyShape(argument, inputs[i]);
     } else if (inputs[i] || getUse(i) == OPSMITH_INPUT_REQUIRED) {
       checkInput(argument, inputs[i]);

@@ -14,10 +14,6 @@ static constexpr size_t hotCalls = 64, coldShapes = 32;
 /// The rest lose little, and a server's compiles come to an end.
 static constexpr size_t mostHotShapes = 32;
 
-bool isWeights(const TensorName &input) {
-  return input.slot == "Filter" || input.slot == "Bias";
-}
-
 static Words shapesOf(const Spec &spec) {
   Words shapes;
   for (const InputSpec &input : spec.inputs)

@@ -4,9 +4,6 @@
 
 namespace opsmith {
 
-/// Whether the shape of an input belongs to the layer, and not to the call.
-bool isWeights(const TensorName &input);
-
 /// For a kernel that takes any shape: decides which shapes get code of their
 /// own, and which share code with open extents. It counts calls and reads no
 /// clock, so that a process that repeats another's calls wants the same code.

@@ -104,7 +104,7 @@ def docstring(op: Row, slots: list[Row]) -> str:
 
 def function(op: Row) -> str:
     name, slots = op["name"], taken_slots(op)
-    slot_names = [slot["name"] for slot in slots]
+    flagged_slots = [(slot["name"], slot["weights"]) for slot in slots]
     attrs = [attr["name"] for attr in op["attrs"]]
     first_read = next(slot for slot in slots if not slot["shape_only"])
     gives_one = len(op["outputs"]) == 1
@@ -119,7 +119,7 @@ def function(op: Row) -> str:
     result = "Array" if gives_one else "Any"
     return "\n".join(
         [
-            f"_{name} = dispatcher({name!r}, {slot_names}, {attrs})",
+            f"_{name} = dispatcher({name!r}, {flagged_slots}, {attrs})",
             "",
             "",
             f"def {name}(",

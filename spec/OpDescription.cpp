@@ -21,6 +21,7 @@ static void writeFields(OStream &out, const SlotInfo &slot) {
   out.attribute("optional", slot.optional);
   out.attribute("list_length", slot.listLength);
   out.attribute("shape_only", slot.shapeOnly);
+  out.attribute("weights", slot.isWeights);
   if (!slot.needs.empty())
     out.attribute("needs", StringRef(slot.needs));
 }

@@ -40,6 +40,11 @@ static SlotInfo shapeOnly(SlotInfo slot) {
   return slot;
 }
 
+static SlotInfo weights(SlotInfo slot) {
+  slot.isWeights = true;
+  return slot;
+}
+
 static SlotInfo listOf(int64_t length, SlotInfo slot) {
   slot.listLength = length;
   return slot;
@@ -109,10 +114,10 @@ static OpInfo convolution(std::string_view name, OpFamily family,
       .family = family,
       .spatialAxes = spatialAxes,
       .inputs = {{"Input", "[batch, in, spatial...], or channels last."},
-                 {"Filter", family == OpFamily::Conv
-                                ? "[out, in / groups, taps...]."
-                                : "[in, out / groups, taps...]."},
-                 optional({"Bias", "[out]."})},
+                 weights({"Filter", family == OpFamily::Conv
+                                        ? "[out, in / groups, taps...]."
+                                        : "[in, out / groups, taps...]."}),
+                 optional(weights({"Bias", "[out]."}))},
       .outputs = {{"Output", "[batch, out, spatial...], or channels last."}},
       .attrs = convolutionAttrs(family, spatialAxes)};
 }
@@ -131,15 +136,20 @@ static OpInfo convolutionGrad(const OpInfo &forward, std::string_view name) {
   return gradientOf(
       forward, name,
       {{"Input", "The forward input. Only Filter@GRAD reads its data."},
-       {"Filter", "The forward filter. Only Input@GRAD reads its data."},
+       weights(
+           {"Filter", "The forward filter. Only Input@GRAD reads its data."}),
        {"Output@GRAD", "Shaped as the forward Output."},
-       optional(shapeOnly({"Bias", "The forward bias."}))},
+       optional(shapeOnly(weights({"Bias", "The forward bias."})))},
       {{"Input@GRAD", "Shaped as Input."},
        {"Filter@GRAD", "Shaped as Filter."},
        {.name = "Bias@GRAD", .meaning = "Shaped as Bias.", .needs = "Bias"}});
 }
 
 static OpInfo inception() {
+  constexpr std::string_view filters =
+      "Each [out, in / groups, k, k]: 1x1 on the pooled Input, 1x1 on Input, "
+      "3x3 in two groups on the last channels of the second, and 3x3 on the "
+      "last channels of the third.";
   return {
       .name = "conv2d_inception_fusion",
       .summary = "An inception block: a 3x3 pooling and four convolutions, "
@@ -147,12 +157,8 @@ static OpInfo inception() {
       .family = OpFamily::Inception,
       .spatialAxes = 2,
       .inputs = {{"Input", "[batch, in, height, width]."},
-                 listOf(4, {"Filter",
-                            "Each [out, in / groups, k, k]: 1x1 on the pooled "
-                            "Input, 1x1 on Input, 3x3 in two groups on the "
-                            "last channels of the second, and 3x3 on the last "
-                            "channels of the third."}),
-                 listOf(4, {"Bias", "Each [out] of its filter."})},
+                 listOf(4, weights({"Filter", filters})),
+                 listOf(4, weights({"Bias", "Each [out] of its filter."}))},
       .outputs = {{"Output", "The channels that no later layer takes."},
                   optional(listOf(2, {"TempOutput",
                                       "The pooled Input, and the whole result "

@@ -22,6 +22,9 @@ struct SlotInfo {
   bool shapeOnly = false;
   /// For an output: the optional input without which it does not exist.
   std::string_view needs;
+  /// For an input: it belongs to the layer and not to the call, so its shape
+  /// stays fixed even in a kernel that takes any shape.
+  bool isWeights = false;
 };
 
 struct AttrInfo {
@@ -80,10 +83,10 @@ const OpInfo &findOp(std::string_view name);
 /// The table as a JSON array. Each op is
 ///
 ///   {"name", "summary", "example": spec,
-///    "inputs":  [{"name", "meaning", "optional", "list_length",
-///    "shape_only"}], "outputs": [the same, and "needs" if an input must be
-///    given for it], "attrs":   [{"name", "meaning", "type", "required",
-///    "default", "words"}]}
+///    "inputs":  [{"name", "meaning", "optional", "list_length", "shape_only",
+///                 "weights"}],
+///    "outputs": [the same, and "needs" if an input must be given for it],
+///    "attrs":   [{"name", "meaning", "type", "required", "default", "words"}]}
 ///
 /// "list_length" is 0 for one tensor, "default" is null if there is none, and
 /// "words" is empty unless "type" is "word".

@@ -27,6 +27,12 @@ const OutputSpec *Spec::findOutput(std::string_view label) const {
   return findByLabel(outputs, label);
 }
 
+bool Spec::isWeights(const TensorName &input) const {
+  return llvm::any_of(op->inputs, [&](const SlotInfo &slot) {
+    return slot.isWeights && slot.name == input.slot;
+  });
+}
+
 bool Spec::isChannelsLast() const {
   const auto *format = findAttr<std::string>("data_format");
   return format && format->ends_with('C');

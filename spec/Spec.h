@@ -89,6 +89,9 @@ struct Spec {
     return std::get<T>(attrs.at(std::string(key)));
   }
 
+  /// Whether the op table marks the slot of `input` as weights.
+  bool isWeights(const TensorName &input) const;
+
   /// Whether `data_format` puts the channels after the spatial axes.
   bool isChannelsLast() const;
 

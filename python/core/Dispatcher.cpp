@@ -113,7 +113,7 @@ nb::dict Dispatcher::describe(const nb::tuple &inputs,
   nb::dict result;
   auto next = arrays.begin();
   for (size_t i = 0; i < slots.size(); ++i) {
-    const char *slot = slots[i].c_str();
+    const char *slot = slots[i].first.c_str();
     if (nb::handle given = inputs[i]; isSequence(given)) {
       nb::list tensors;
       for (size_t left = nb::len(given); left > 0; --left)
@@ -133,11 +133,11 @@ nb::object Dispatcher::call(const nb::tuple &inputs, const nb::tuple &settings,
   arrays.reserve(slots.size());
   bool isOnGpu = false;
   for (size_t i = 0; i < slots.size(); ++i) {
-    std::string_view slot = slots[i];
+    const auto &[slot, isWeights] = slots[i];
     auto take = [&](nb::handle given) {
       const Array &array =
-          arrays.emplace_back(given, slots[i].c_str(), Direction::Read);
-      key.addTensor(*array.get(), slot == "Filter" || slot == "Bias");
+          arrays.emplace_back(given, slot.c_str(), Direction::Read);
+      key.addTensor(*array.get(), isWeights);
       isOnGpu |= array.getHome().isOnGpu();
     };
     nb::handle given = inputs[i];

@@ -11,9 +11,12 @@ namespace opsmith::python {
 /// dtype and rank, and the shapes of the weights. The GIL guards it.
 class Dispatcher {
 public:
+  /// An input slot's name, and whether the op table marks it as weights.
+  using Slot = std::pair<std::string, bool>;
+
   /// `compile(inputs, settings, target)` makes the kernel for a new key, where
   /// `inputs` is that field of a spec.
-  Dispatcher(std::vector<std::string> slots, nb::callable compile)
+  Dispatcher(std::vector<Slot> slots, nb::callable compile)
       : slots(std::move(slots)), compile(std::move(compile)) {}
 
   /// `inputs` has an array, a list of arrays or None for each slot.
@@ -24,7 +27,7 @@ private:
   nb::dict describe(const nb::tuple &inputs,
                     std::span<const Array> arrays) const;
 
-  std::vector<std::string> slots;
+  std::vector<Slot> slots;
   nb::callable compile;
   std::unordered_map<std::string, nb::object> kernels;
 };

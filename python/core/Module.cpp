@@ -202,7 +202,7 @@ NB_MODULE(_core, module) {
   defineKernel(module);
   Snapshot::define(module);
   nb::class_<Dispatcher>(module, "Dispatcher")
-      .def(nb::init<std::vector<std::string>, nb::callable>())
+      .def(nb::init<std::vector<Dispatcher::Slot>, nb::callable>())
       .def("call", &Dispatcher::call, nb::arg(), nb::arg(), nb::arg().none());
   module.attr("version") = opsmith_version();
   module.def(

@@ -18,7 +18,7 @@ class Kernel:
 class Dispatcher:
     def __init__(
         self,
-        slots: Sequence[str],
+        slots: Sequence[tuple[str, bool]],
         compile: Callable[[dict[str, Any], tuple[Any, ...], str], Kernel],
         /,
     ) -> None: ...

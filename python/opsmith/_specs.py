@@ -94,9 +94,12 @@ def unpickle_kernel(
 
 
 def dispatcher(
-    op: str, slots: Sequence[str], attrs: Sequence[str]
+    op: str, slots: Sequence[tuple[str, bool]], attrs: Sequence[str]
 ) -> Callable[..., Any]:
-    """Returns the body of an op's one-line function."""
+    """Returns the body of an op's one-line function.
+
+    `slots` has the name of each input, and whether it holds weights.
+    """
 
     def compile_call(
         inputs: dict[str, Any], settings: tuple[Any, ...], target: str

@@ -84,7 +84,7 @@ TEST(LongGradients, HoldFarBeyondTheTypicalExtentAndWithNoWorkspace) {
     spec.attrs["workspace_size_MB"] = int64_t(0);
     Spec compiled = spec;
     for (InputSpec &input : compiled.inputs)
-      if (!isParameter(input)) {
+      if (!spec.isWeights(input)) {
         input.shape.back() = openExtent;
         input.typical = {1, 1, 64};
       }

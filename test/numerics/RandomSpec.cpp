@@ -195,16 +195,12 @@ Spec gradientOf(const Spec &forward) {
   return spec;
 }
 
-bool isParameter(const InputSpec &input) {
-  return input.slot == "Filter" || input.slot == "Bias";
-}
-
 Spec withOpenExtents(Spec spec, Dice &dice) {
   bool isArithmetic = spec.findInput("Input");
   for (InputSpec &input : spec.inputs) {
     size_t channelAxis = spec.isChannelsLast() ? input.shape.size() - 1 : 1;
     for (size_t axis = 0; axis < input.shape.size(); ++axis)
-      if (!isParameter(input) && !(isArithmetic && axis == channelAxis) &&
+      if (!spec.isWeights(input) && !(isArithmetic && axis == channelAxis) &&
           dice.oneIn(2))
         input.shape[axis] = openExtent;
   }

@@ -11,9 +11,6 @@ Spec randomSpec(const OpInfo &op, Dice &dice);
 /// The gradient of a forward convolution, with all outputs wanted.
 Spec gradientOf(const Spec &forward);
 
-/// Whether an input is one that a model would keep: a filter or a bias.
-bool isParameter(const InputSpec &input);
-
 /// Leaves about half of the extents open that may be.
 Spec withOpenExtents(Spec spec, Dice &dice);
 

@@ -83,7 +83,8 @@ Trial randomTrial(const OpInfo &op, const std::string &target, uint64_t seed) {
   if (isStrided)
     pickLayouts(trial.spec, dice);
   for (InputSpec &input : trial.spec.inputs) {
-    input.constant = isParameter(input) ? !dice.oneIn(3) : dice.oneIn(12);
+    input.constant =
+        trial.spec.isWeights(input) ? !dice.oneIn(3) : dice.oneIn(12);
     if (input.constant ? !dice.oneIn(4) : dice.oneIn(8))
       trial.bound.push_back(input.label());
   }

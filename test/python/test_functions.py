@@ -20,6 +20,12 @@ def draw(tensor):
 
 
 @pytest.mark.parametrize("op", OPS, ids=lambda op: op["name"])
+def test_only_a_convolutions_filter_and_bias_are_weights(op):
+    marked = {slot["name"] for slot in op["inputs"] + op["outputs"] if slot["weights"]}
+    assert marked == ({"Filter", "Bias"} if "conv" in op["name"] else set())
+
+
+@pytest.mark.parametrize("op", OPS, ids=lambda op: op["name"])
 def test_each_op_has_a_function_that_equals_its_kernel(op):
     spec, function = op["example"], getattr(opsmith, op["name"])
     assert inspect.getdoc(function).startswith(op["summary"])

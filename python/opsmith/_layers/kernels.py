@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+import json
 from enum import Enum
 from typing import Any
 
 import opsmith
+from opsmith import _core
 from opsmith._layers import Tensor
 
 Shape = tuple[int, ...]
 OPEN = -1
+_INPUT_SLOTS = {op["name"]: op["inputs"] for op in json.loads(_core.ops_json())}
 
 
 class Sizing(Enum):
@@ -35,6 +37,11 @@ def dtype_name(tensor: Tensor) -> str:
     return str(tensor.dtype).rpartition(".")[2]
 
 
+def weight_slots_of(op: str) -> list[str]:
+    """Returns the inputs whose shapes belong to the layer, and not to the call."""
+    return [slot["name"] for slot in _INPUT_SLOTS[op] if slot["weights"]]
+
+
 class Op:
     """An op with its attributes and one output. Get it from `find_op`."""
 
@@ -47,11 +54,8 @@ class Op:
         }
         self.attrs, self.output = attrs, output
         self.is_transposed = "transpose" in name
-        self.slots: Sequence[str] = ("Input", "Filter", "Bias")
-        if name.startswith("unpool"):
-            self.slots = ("X", "Indices", "Out@GRAD")
-        elif name.endswith("_grad"):
-            self.slots = ("Input", "Filter", "Output@GRAD")
+        self.slots = [slot["name"] for slot in _INPUT_SLOTS[name]]
+        self.weight_slots = weight_slots_of(name)
         self.function = functools.partial(
             getattr(opsmith, name), math=math, outputs=(output,), **attrs
         )
@@ -90,10 +94,10 @@ class Op:
         return {slot: tensor for slot, tensor in named if tensor is not None}
 
     def compiled_shape(self, slot: str, tensor: Tensor, sizing: Sizing) -> Shape:
-        if sizing is not Sizing.ANY or slot in ("Filter", "Bias"):
+        if sizing is not Sizing.ANY or slot in self.weight_slots:
             return tuple(tensor.shape)
         shape = [OPEN] * tensor.ndim
-        if "Filter" in self.slots:
+        if self.weight_slots:  # Their shapes fix the number of channels.
             channels = -1 if self.attrs["data_format"] == "NHWC" else 1
             shape[channels] = tensor.shape[channels]
         return tuple(shape)
