@@ -16,8 +16,6 @@ target_link_libraries(opsmith PRIVATE opsmith_engine)
 # The precompiled header is valid only for the flags it was built with.
 target_precompile_headers(opsmith REUSE_FROM opsmith_dialect)
 set_target_properties(opsmith PROPERTIES DEFINE_SYMBOL "")
-set_property(SOURCE SpecApi.cpp PROPERTY
-             COMPILE_DEFINITIONS OPSMITH_VERSION="${PROJECT_VERSION}")
 
 # Threads keep buffers whose destructors lie here, so it is never unloaded.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/opsmith.map)

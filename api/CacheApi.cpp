@@ -1,8 +1,7 @@
 // The C functions for the caches in memory and on disk.
 #include "api/Handles.h"
-#include "engine/StoredKernel.h"
+#include "engine/Caches.h"
 #include "engine/tune/Records.h"
-#include "runtime/process/Background.h"
 #include "runtime/process/Environment.h"
 
 using namespace opsmith;
@@ -11,11 +10,8 @@ opsmith_status opsmith_wait() { return opsmith_wait_while(nullptr, nullptr); }
 
 opsmith_status opsmith_wait_while(bool (*goesOn)(void *), void *context) {
   // Not `produce`: a fork that waited for this would hold up the compiles.
-  return guard([&] {
-    for (const KernelCache::Kernel &kernel : getKernelCache().listUnfinished())
-      kernel->finishInBackground();
-    waitForBackground([&] { return !goesOn || goesOn(context); });
-  });
+  return guard(
+      [&] { finishCompiles([&] { return !goesOn || goesOn(context); }); });
 }
 
 opsmith_status opsmith_get_cache_info(opsmith_cache_info *info) {

@@ -24,13 +24,7 @@ opsmith_status opsmith_kernel_simulate(const opsmith_kernel *kernel,
                                        const DLTensor *const *outputs,
                                        opsmith_text *stats) {
   return produce(stats, [&] {
-    const Target &target = kernelOf(kernel).getTarget();
-    if (!target.isSimulated)
-      refuse("target is \"", target.name,
-             "\", but only the simulator counts, as in \"sim:sm_80\"");
-    std::string text;
-    kernel->kernel.call(nonNull(inputs, "inputs"), nonNull(outputs, "outputs"),
-                        {.stats = &text});
-    return makeText(text);
+    return makeText(kernelOf(kernel).simulate(nonNull(inputs, "inputs"),
+                                              nonNull(outputs, "outputs")));
   });
 }

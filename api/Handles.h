@@ -2,32 +2,11 @@
 #pragma once
 
 #include "engine/BoundKernel.h"
+#include "engine/TensorInfos.h"
 #include "opsmith/opsmith.h"
 #include "runtime/process/ForkGuard.h"
 
 namespace opsmith {
-
-/// A signature's inputs or outputs as the C API describes them.
-class TensorInfos {
-public:
-  /// Points into `arguments` and `spec`.
-  TensorInfos(const std::vector<Argument> &arguments, const Spec &spec);
-  TensorInfos(const TensorInfos &) = delete;
-  TensorInfos &operator=(const TensorInfos &) = delete;
-
-  size_t size() const { return entries.size(); }
-  const opsmith_tensor_info *find(size_t position) const {
-    return position < size() ? &entries[position].info : nullptr;
-  }
-
-private:
-  struct Entry {
-    std::string name;
-    Integers shape;
-    opsmith_tensor_info info;
-  };
-  std::vector<Entry> entries;
-};
 
 /// Keeps the exception that is being handled as this thread's error.
 opsmith_status recordCurrentException() noexcept;

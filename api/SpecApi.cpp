@@ -1,25 +1,14 @@
 // The C functions that describe ops and specs, and run no kernel.
 #include "api/Handles.h"
+#include "engine/OpenExtents.h"
+#include "runtime/process/BuildId.h"
 
 using namespace opsmith;
 
-const char *opsmith_version() { return OPSMITH_VERSION; }
+const char *opsmith_version() { return getVersion(); }
 
 opsmith_status opsmith_ops_json(opsmith_text *json) {
   return produce(json, [] { return makeText(describeOpsAsJson()); });
-}
-
-static std::string listOps() {
-  size_t width = 0;
-  for (const OpInfo &op : allOps())
-    width = std::max(width, op.name.size());
-  std::string lines;
-  for (const OpInfo &op : allOps())
-    lines.append(op.name)
-        .append(width + 2 - op.name.size(), ' ')
-        .append(op.summary)
-        .append("\n");
-  return lines;
 }
 
 opsmith_status opsmith_describe_op(const char *op, opsmith_text *text) {
@@ -38,27 +27,16 @@ opsmith_status opsmith_spec_parse(const char *json, opsmith_spec **spec) {
       spec, [&] { return new opsmith_spec(parseSpec(nonNull(json, "json"))); });
 }
 
-static std::vector<std::unique_ptr<opsmith_spec>> acceptEach(const char *json) {
-  ForkGuard guard;
-  std::vector<Spec> specs = parseSpecs(json);
-  std::vector<std::unique_ptr<opsmith_spec>> handles;
-  for (const Spec &spec : specs) {
-    auto accept = [&] { return std::make_unique<opsmith_spec>(spec); };
-    handles.push_back(
-        specs.size() == 1
-            ? accept()
-            : withContext(concat("spec ", handles.size() + 1), accept));
-  }
-  return handles;
-}
-
 opsmith_status opsmith_spec_parse_each(const char *json,
                                        void (*take)(void *, opsmith_spec *),
                                        void *context) {
   return guard([&] {
     nonNull(take, "take");
-    for (std::unique_ptr<opsmith_spec> &handle :
-         acceptEach(nonNull(json, "json")))
+    // All are made first, so that a failure hands over none.
+    std::vector<std::unique_ptr<opsmith_spec>> handles;
+    for (auto &problem : parseProblems(nonNull(json, "json")))
+      handles.push_back(std::make_unique<opsmith_spec>(std::move(problem)));
+    for (std::unique_ptr<opsmith_spec> &handle : handles)
       take(context, handle.release());
   });
 }
@@ -67,15 +45,8 @@ opsmith_status opsmith_spec_with_shapes(const opsmith_spec *spec,
                                         const DLTensor *const *inputs,
                                         opsmith_spec **result) {
   return produce(result, [&] {
-    Spec filled = problemOf(spec).getSpec();
-    nonNull(inputs, "inputs");
-    for (size_t i = 0; i < filled.inputs.size(); ++i) {
-      if (!inputs[i])
-        continue;
-      auto shape = shapeOf(checkPresent(filled.inputs[i], inputs[i]));
-      filled.setShape(filled.inputs[i].label(), {shape.begin(), shape.end()});
-    }
-    return new opsmith_spec(std::move(filled));
+    const Spec &open = problemOf(spec).getSpec();
+    return new opsmith_spec(withShapesOf(open, nonNull(inputs, "inputs")));
   });
 }
 

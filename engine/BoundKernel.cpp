@@ -1,5 +1,6 @@
 #include "engine/BoundKernel.h"
 
+#include "engine/Caches.h"
 #include "engine/GpuTensors.h"
 
 #include <algorithm>
@@ -144,6 +145,16 @@ void BoundKernel::call(const DLTensor *const *given,
   if (variants.takesAnyShape() && variant->markUsed())
     getKernelCache().countHit();
   variant->run(inputs, outputs, call);
+}
+
+std::string BoundKernel::simulate(const DLTensor *const *inputs,
+                                  const DLTensor *const *outputs) const {
+  if (!getTarget().isSimulated)
+    refuse("target is \"", getTarget().name,
+           "\", but only the simulator counts, as in \"sim:sm_80\"");
+  std::string stats;
+  call(inputs, outputs, {.stats = &stats});
+  return stats;
 }
 
 } // namespace opsmith

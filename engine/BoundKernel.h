@@ -27,6 +27,9 @@ public:
                        int64_t *const *shapes) const;
   void call(const DLTensor *const *inputs, const DLTensor *const *outputs,
             const GpuCall &call = {}) const;
+  /// Calls a kernel of the GPU's simulator, and returns what that has counted.
+  std::string simulate(const DLTensor *const *inputs,
+                       const DLTensor *const *outputs) const;
 
 private:
   using TensorVector = llvm::SmallVector<const DLTensor *, 12>;

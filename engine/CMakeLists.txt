@@ -1,20 +1,27 @@
 add_library(opsmith_engine STATIC
   BoundKernel.cpp
+  Caches.cpp
   Checks.cpp
+  Comparison.cpp
+  Floor.cpp
   GpuRunner.cpp
   GpuTensors.cpp
+  HostTensors.cpp
   Layout.cpp
-  Measure.cpp
+  OpenExtents.cpp
   Problem.cpp
   ShapePolicy.cpp
   StoredKernel.cpp
-  Trials.cpp
+  TensorInfos.cpp
+  Timing.cpp
+  Tuner.cpp
   Variant.cpp
   Variants.cpp
   Workload.cpp
   aot/Embedded.cpp
   aot/Interface.cpp
   aot/Object.cpp
+  aot/Ship.cpp
   tune/Neighbours.cpp
   tune/Records.cpp
   tune/Search.cpp)

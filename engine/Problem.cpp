@@ -1,5 +1,6 @@
 #include "engine/Problem.h"
 
+#include "engine/Caches.h"
 #include "engine/StoredKernel.h"
 #include "spec/Wording.h"
 
@@ -145,9 +146,19 @@ Problem::translate(const Target &target, llvm::LLVMContext &context,
   });
 }
 
-KernelCache &getKernelCache() {
-  static KernelCache cache(cacheLimitBytes());
-  return cache;
+std::vector<std::shared_ptr<const Problem>>
+parseProblems(std::string_view json) {
+  ForkGuard guard;
+  std::vector<Spec> specs = parseSpecs(json);
+  std::vector<std::shared_ptr<const Problem>> problems;
+  for (const Spec &spec : specs) {
+    auto accept = [&] { return std::make_shared<const Problem>(spec); };
+    problems.push_back(
+        specs.size() == 1
+            ? accept()
+            : withContext(concat("spec ", problems.size() + 1), accept));
+  }
+  return problems;
 }
 
 const Target &findEmitTarget(const char *name) {

@@ -81,7 +81,9 @@ private:
   std::string key;
 };
 
-KernelCache &getKernelCache();
+/// Reads one spec or an array of them. A refusal says which one is at fault.
+std::vector<std::shared_ptr<const Problem>>
+parseProblems(std::string_view json);
 
 /// findTarget, with "cpu" for null.
 const Target &findEmitTarget(const char *name);

@@ -1,20 +1,10 @@
 #include "engine/StoredKernel.h"
 
+#include "engine/Caches.h"
 #include "runtime/process/BuildId.h"
-#include "runtime/process/Environment.h"
 #include "spec/Wording.h"
 
-#include <atomic>
-
 namespace opsmith {
-
-static std::atomic<bool> isDiskWanted = true;
-
-static bool usesDisk() { return isDiskWanted && !cacheFolder().empty(); }
-
-DiskCache getDiskCache() { return {cacheFolder(), cacheLimitBytes()}; }
-
-void useDiskCache(bool isUsed) { isDiskWanted = isUsed; }
 
 StoredKernel::StoredKernel(const std::string &key,
                            const std::string &tunedSchedule, std::string label)
@@ -23,11 +13,11 @@ StoredKernel::StoredKernel(const std::string &key,
                      key)) {}
 
 std::optional<KernelImage> StoredKernel::read() const {
-  return usesDisk() ? getDiskCache().find(diskKey, label) : std::nullopt;
+  return usesDiskCache() ? getDiskCache().find(diskKey, label) : std::nullopt;
 }
 
 void StoredKernel::write(const KernelImage &image) const {
-  if (usesDisk())
+  if (usesDiskCache())
     getDiskCache().store(diskKey, image, label);
 }
 

@@ -4,12 +4,6 @@
 
 namespace opsmith {
 
-/// The process's. Its path is empty if there is none.
-DiskCache getDiskCache();
-
-/// Whether compiles read and write kernels on disk. They do at first.
-void useDiskCache(bool isUsed);
-
 /// The place on disk of one problem's kernel, for one target and schedule.
 class StoredKernel {
 public:

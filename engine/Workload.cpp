@@ -1,6 +1,7 @@
 #include "engine/Workload.h"
 
-#include "engine/Trials.h"
+#include "engine/Comparison.h"
+#include "engine/Timing.h"
 
 #include "llvm/ADT/STLExtras.h"
 

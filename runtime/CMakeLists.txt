@@ -31,6 +31,8 @@ add_library(opsmith_runtime STATIC
   process/Memory.cpp
   process/OpenMp.cpp
   process/ThreadBuffers.cpp)
+set_property(SOURCE process/BuildId.cpp PROPERTY
+             COMPILE_DEFINITIONS OPSMITH_VERSION="${PROJECT_VERSION}")
 target_link_options(opsmith_runtime INTERFACE LINKER:--build-id)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opsmith_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -119,6 +119,19 @@ std::string describeOp(const OpInfo &op) {
   return describeWith(op, "\n\n" + describeAttrs(op.attrs));
 }
 
+std::string listOps() {
+  size_t width = 0;
+  for (const OpInfo &op : allOps())
+    width = std::max(width, op.name.size());
+  std::string lines;
+  for (const OpInfo &op : allOps())
+    lines.append(op.name)
+        .append(width + 2 - op.name.size(), ' ')
+        .append(op.summary)
+        .append("\n");
+  return lines;
+}
+
 std::string describeOpsAsMarkdown() {
   std::string text = concat(
       "# Ops\n\n"

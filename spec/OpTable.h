@@ -96,6 +96,9 @@ std::string describeOpsAsJson();
 /// a terminal.
 std::string describeOp(const OpInfo &op);
 
+/// A line for each op, with its name and summary.
+std::string listOps();
+
 /// The text of docs/ops.md.
 std::string describeOpsAsMarkdown();
 

@@ -10,6 +10,8 @@ extern const Elf64_Ehdr ownHeader asm("__ehdr_start")
 
 namespace opsmith {
 
+const char *getVersion() { return OPSMITH_VERSION; }
+
 static size_t padded(size_t bytes) { return (bytes + 3) / 4 * 4; }
 
 std::string_view getBuildId() {

@@ -1,60 +1,21 @@
-#include "engine/Measure.h"
+#include "engine/Floor.h"
 
 #include "codegen/emit/x86/Xbyak.h"
+#include "engine/Timing.h"
+#include "reference/Reference.h"
 #include "runtime/launch/Threads.h"
 #include "runtime/process/Memory.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <stdexcept>
-#include <vector>
 
 namespace opsmith {
 
 static constexpr double probeSeconds = 0.025;
 
-static double timeCalls(llvm::function_ref<void()> call, int64_t count) {
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start = Clock::now();
-  for (int64_t i = 0; i < count; ++i)
-    call();
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-/// Returns the time of one call in each of several samples, the least first.
-static std::vector<double> sampleTimes(llvm::function_ref<void()> call,
-                                       double seconds) {
-  constexpr double warmUpShare = 0.2;
-  constexpr size_t fewestSamples = 3;
-  // Short calls are timed in batches, so that the clock itself does not count.
-  constexpr double shortestSample = 50e-6;
-
-  int64_t batch = 1;
-  double spent = 0;
-  do {
-    double time = timeCalls(call, batch);
-    spent += time;
-    if (time < shortestSample)
-      batch *= 2;
-  } while (spent < warmUpShare * seconds);
-
-  std::vector<double> samples;
-  while (spent < seconds || samples.size() < fewestSamples) {
-    double time = timeCalls(call, batch);
-    spent += time;
-    samples.push_back(time / static_cast<double>(batch));
-  }
-  std::ranges::sort(samples);
-  return samples;
-}
-
-double measureMedian(llvm::function_ref<void()> call, double seconds) {
-  std::vector<double> samples = sampleTimes(call, seconds);
-  return samples[samples.size() / 2];
-}
-
-double measureCopy(double bytes) {
+/// Returns the seconds of a copy that reads and writes `bytes` in all.
+static double measureCopy(double bytes) {
   // Far past the caches the time is linear, so a part stands for the whole.
   constexpr double mostBytes = 1 << 30;
   constexpr int64_t taskBytes = 4096, taskNanoseconds = 60;
@@ -141,7 +102,9 @@ private:
 
 } // namespace
 
-double measurePeak(const Target &target, const DType &dtype) {
+/// Returns the FLOPs a second of the fastest multiply-add that `target` has for
+/// `dtype`.
+static double measurePeak(const Target &target, const DType &dtype) {
   constexpr int64_t tasksPerThread = 256, roundsPerTask = 2048;
   constexpr int64_t taskNanoseconds = 4000;
 
@@ -155,6 +118,18 @@ double measurePeak(const Target &target, const DType &dtype) {
   // A peak is the best that was seen; anything less was a disturbance.
   return static_cast<double>(tasks * roundsPerTask) * probe.getFlopsPerRound() /
          sampleTimes(runAll, probeSeconds).front();
+}
+
+opsmith_floor measureFloor(const Spec &spec, const Target &target) {
+  if (target.isGpu)
+    refuse("target is \"", target.name,
+           "\", but only a CPU's limits can be measured");
+  auto [flops, bytes] = reference::countWork(spec);
+  double copy = measureCopy(bytes);
+  if (flops == 0)
+    return {0, copy, copy};
+  double peak = measurePeak(target, *spec.inputs.front().dtype);
+  return {peak, copy, std::max(copy, flops / peak)};
 }
 
 } // namespace opsmith
