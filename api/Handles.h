@@ -23,9 +23,9 @@ opsmith_status guard(const Body &body) noexcept {
 }
 
 template <typename T>
-T *nonNull(T *pointer, const char *argument) {
+T *nonNull(T *pointer, const char *name) {
   if (!pointer)
-    refuse("the argument `", argument, "` must not be NULL");
+    refuse("the argument `", name, "` must not be NULL");
   return pointer;
 }
 

@@ -44,22 +44,22 @@ private:
 
 /// Packs alone would not do: the code for another layout may pack otherwise. A
 /// CPU's copy is dense unless the array has the spec's own layout.
-static std::shared_ptr<const OwnedTensor> copyInput(const Argument &argument,
+static std::shared_ptr<const OwnedTensor> copyInput(const Argument &input,
                                                     const DLTensor &tensor,
                                                     std::optional<int> gpu,
                                                     void *stream) {
-  if (!argument.position)
+  if (!input.position)
     return std::make_shared<OwnedTensor>(tensor.dtype, shapeOf(tensor),
                                          std::nullopt);
-  checkData(argument, tensor, gpu.has_value());
+  checkData(input, tensor, gpu.has_value());
   if (gpu)
     return copyToGpu(tensor, *gpu, stream);
-  bool isAsStated = argument.strides && hasLayout(tensor, argument.strides);
+  bool isAsStated = input.strides && hasLayout(tensor, input.strides);
   auto copy = std::make_shared<OwnedTensor>(
       tensor.dtype, shapeOf(tensor),
-      isAsStated ? *argument.strides
-                 : denseStrides(shapeOf(tensor), argument.nesting));
-  copy->allocate(checkSize(argument, copy->get()));
+      isAsStated ? *input.strides
+                 : denseStrides(shapeOf(tensor), input.nesting));
+  copy->allocate(checkSize(input, copy->get()));
   copyElements(tensor, copy->get());
   return copy;
 }
@@ -73,24 +73,24 @@ BoundInputs BoundKernel::copyToBind(const DLTensor *const *inputs,
     gpu = findGpu(signature, {inputs, bound.size()}, {})
               .value_or(variants.getUsual().getDevice());
   for (size_t i = 0; i < bound.size(); ++i)
-    if (const Argument &argument = signature.inputs[i]; inputs[i])
-      bound[i] =
-          copyInput(argument, checkInput(argument, inputs[i]), gpu, stream);
+    if (const Argument &input = signature.inputs[i]; inputs[i])
+      bound[i] = copyInput(input, checkInput(input, inputs[i]), gpu, stream);
   return bound;
 }
 
-const DLTensor *BoundKernel::findBound(size_t input) const {
+const DLTensor *BoundKernel::findBound(size_t position) const {
   const BoundInputs &bound = variants.getBound();
-  return input < bound.size() && bound[input] ? &bound[input]->get() : nullptr;
+  return position < bound.size() && bound[position] ? &bound[position]->get()
+                                                    : nullptr;
 }
 
-opsmith_input_use BoundKernel::getUse(size_t input) const {
-  if (findBound(input))
+opsmith_input_use BoundKernel::getUse(size_t position) const {
+  if (findBound(position))
     return OPSMITH_INPUT_BOUND;
-  const Argument &argument = getSignature().inputs[input];
+  const Argument &input = getSignature().inputs[position];
   auto isOpen = [](Extent extent) { return extent.kind == Extent::Kind::Open; };
-  return argument.position || variants.takesAnyShape() ||
-                 std::ranges::any_of(argument.extents, isOpen)
+  return input.position || variants.takesAnyShape() ||
+                 std::ranges::any_of(input.extents, isOpen)
              ? OPSMITH_INPUT_REQUIRED
              : OPSMITH_INPUT_OPTIONAL;
 }
@@ -98,18 +98,18 @@ opsmith_input_use BoundKernel::getUse(size_t input) const {
 BoundKernel::TensorVector
 BoundKernel::gatherInputs(const DLTensor *const *given) const {
   const Spec &spec = variants.getProblem().getSpec();
-  const std::vector<Argument> &arguments = getSignature().inputs;
-  TensorVector inputs(given, given + arguments.size());
+  const std::vector<Argument> &expected = getSignature().inputs;
+  TensorVector inputs(given, given + expected.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Argument &argument = arguments[i];
+    const Argument &input = expected[i];
     if (const DLTensor *copy = findBound(i)) {
       if (std::exchange(inputs[i], copy))
-        refuseArray(argument, "is bound, so it cannot be passed too; bind it "
-                              "again to change it");
-    } else if (variants.takesAnyShape() && !spec.isWeights(argument)) {
-      checkInputOfAnyShape(argument, inputs[i]);
+        refuseArray(input, "is bound, so it cannot be passed too; bind it "
+                           "again to change it");
+    } else if (variants.takesAnyShape() && !spec.isWeights(input)) {
+      checkInputOfAnyShape(input, inputs[i]);
     } else if (inputs[i] || getUse(i) == OPSMITH_INPUT_REQUIRED) {
-      checkInput(argument, inputs[i]);
+      checkInput(input, inputs[i]);
     }
   }
   return inputs;

@@ -20,8 +20,8 @@ public:
       : variants(parent.variants, parent.copyToBind(inputs, stream)) {}
 
   const Target &getTarget() const { return variants.getTarget(); }
-  opsmith_input_use getUse(size_t input) const;
-  const DLTensor *findBound(size_t input) const;
+  opsmith_input_use getUse(size_t position) const;
+  const DLTensor *findBound(size_t position) const;
 
   void getOutputShapes(const DLTensor *const *inputs,
                        int64_t *const *shapes) const;

@@ -66,14 +66,14 @@ bool hasFixedExtents(const Argument &input, const DLTensor &tensor) {
 }
 
 bool isLaidOutAs(const Argument &argument, const DLTensor &tensor,
-                 Direction direction, Gaps gaps) {
+                 Purpose purpose, Gaps gaps) {
   if (!argument.position)
     return true;
   const Nesting &nesting = argument.nesting;
   if (nesting.order.empty() && nesting.gaps.empty())
     return hasLayout(tensor, argument.strides);
   std::optional<GapSizes> sizes = findGaps(tensor, nesting);
-  if (!sizes || (direction == Direction::Write && anyIsNegative(*sizes)))
+  if (!sizes || (purpose == Purpose::Output && anyIsNegative(*sizes)))
     return false;
   if (gaps == Gaps::MayBeZero || isEmpty(tensor))
     return true;
@@ -85,29 +85,28 @@ bool isLaidOutAs(const Argument &argument, const DLTensor &tensor,
   return true;
 }
 
-const DLTensor &checkInput(const Argument &argument, const DLTensor *tensor) {
-  checkDType(argument, checkPresent(argument, tensor).dtype);
-  if (!hasFixedExtents(argument, *tensor))
-    refuseShape(argument, *tensor, argument.staticShape());
+const DLTensor &checkInput(const Argument &input, const DLTensor *tensor) {
+  checkDType(input, checkPresent(input, tensor).dtype);
+  if (!hasFixedExtents(input, *tensor))
+    refuseShape(input, *tensor, input.staticShape());
   return *tensor;
 }
 
-void checkInputOfAnyShape(const Argument &argument, const DLTensor *tensor) {
-  checkDType(argument, checkPresent(argument, tensor).dtype);
-  if (!hasExtents(argument, *tensor,
+void checkInputOfAnyShape(const Argument &input, const DLTensor *tensor) {
+  checkDType(input, checkPresent(input, tensor).dtype);
+  if (!hasExtents(input, *tensor,
                   [](const Extent &, int64_t actual) { return actual >= 0; }))
-    refuseShape(argument, *tensor,
-                Integers(argument.extents.size(), openExtent));
+    refuseShape(input, *tensor, Integers(input.extents.size(), openExtent));
 }
 
-const DLTensor &checkOutput(const Argument &argument, const DLTensor *tensor,
+const DLTensor &checkOutput(const Argument &output, const DLTensor *tensor,
                             const int64_t *plan) {
-  checkDType(argument, checkPresent(argument, tensor).dtype);
+  checkDType(output, checkPresent(output, tensor).dtype);
   auto fits = [&](const Extent &extent, int64_t actual) {
     return actual == extent.resolve(plan);
   };
-  if (!hasExtents(argument, *tensor, fits))
-    refuseShape(argument, *tensor, argument.shape(plan));
+  if (!hasExtents(output, *tensor, fits))
+    refuseShape(output, *tensor, output.shape(plan));
   return *tensor;
 }
 
@@ -175,8 +174,7 @@ void checkMemory(const Signature &signature, Tensors inputs, Tensors outputs,
       if (output.begin < other.end && other.begin < output.end &&
           !areInterleaved(output.tensor, other.tensor))
         refuseArray(output.argument, "overlaps ", other.argument.label(),
-                    ", but an output needs memory of its "
-                    "own");
+                    ", but an output needs memory of its own");
   }
 }
 

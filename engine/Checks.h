@@ -31,19 +31,19 @@ bool hasFixedExtents(const Argument &input, const DLTensor &tensor);
 /// Code with gaps also takes tensors without, but is slower than their own.
 enum class Gaps : bool { MayBeZero, AreNeeded };
 
-/// Whether code for `argument` takes the strides of `tensor`, which has been
-/// checked.
+/// Whether the code that was compiled for `argument` takes the strides of
+/// `tensor`, whose dtype and shape have been checked.
 bool isLaidOutAs(const Argument &argument, const DLTensor &tensor,
-                 Direction direction, Gaps gaps);
+                 Purpose purpose, Gaps gaps);
 
 /// Checks the dtype and shape of an input.
-const DLTensor &checkInput(const Argument &argument, const DLTensor *tensor);
+const DLTensor &checkInput(const Argument &input, const DLTensor *tensor);
 
 /// The same, but any extents will do.
-void checkInputOfAnyShape(const Argument &argument, const DLTensor *tensor);
+void checkInputOfAnyShape(const Argument &input, const DLTensor *tensor);
 
 /// Checks the dtype and shape of an output, given the call's plan.
-const DLTensor &checkOutput(const Argument &argument, const DLTensor *tensor,
+const DLTensor &checkOutput(const Argument &output, const DLTensor *tensor,
                             const int64_t *plan);
 
 /// Checks that no extent is negative, and that the size fits 63 bits.

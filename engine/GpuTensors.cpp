@@ -14,17 +14,17 @@ template <typename Counts>
 static const DLTensor *findInOnePlace(const Signature &signature,
                                       Tensors inputs, Tensors outputs,
                                       const Counts &counts) {
-  const Argument *name = nullptr;
+  const Argument *firstArgument = nullptr;
   const DLTensor *first = nullptr;
   auto visit = [&](const Argument &argument, const DLTensor &tensor, bool) {
     if (!counts(tensor))
       return;
     if (!first)
-      std::tie(name, first) = std::pair(&argument, &tensor);
+      std::tie(firstArgument, first) = std::pair(&argument, &tensor);
     if (isOnGpu(tensor) != isOnGpu(*first) ||
         (isOnGpu(tensor) && tensor.device.device_id != first->device.device_id))
-      refuseArray(argument, "is on ", placeOf(tensor), ", but ", name->label(),
-                  " is on ", placeOf(*first),
+      refuseArray(argument, "is on ", placeOf(tensor), ", but ",
+                  firstArgument->label(), " is on ", placeOf(*first),
                   ", and a kernel's arrays must be on one device");
   };
   forEachWithData(signature, inputs, outputs, visit);

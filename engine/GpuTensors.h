@@ -5,7 +5,8 @@
 
 namespace opsmith {
 
-/// Calls `visit(argument, tensor, isOutput)` for each whose data counts.
+/// Calls `visit(argument, tensor, isOutput)` for each of the tensors whose
+/// data the kernel reads or writes.
 template <typename Visit>
 void forEachWithData(const Signature &signature, Tensors inputs,
                      Tensors outputs, const Visit &visit) {

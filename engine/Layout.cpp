@@ -94,7 +94,7 @@ std::optional<GapSizes> findGaps(const DLTensor &tensor,
 }
 
 std::optional<Nesting> findNesting(const DLTensor &tensor,
-                                   const Integers &shape, Direction direction) {
+                                   const Integers &shape, Purpose purpose) {
   if (hasLayout(tensor, std::nullopt))
     return Nesting();
   Integers strides = stridesOf(tensor), axes(tensor.ndim);
@@ -113,7 +113,7 @@ std::optional<Nesting> findNesting(const DLTensor &tensor,
     return std::nullopt;
 
   GapSizes gaps = *findGaps(tensor, {order, axes});
-  if (direction == Direction::Write && anyIsNegative(gaps))
+  if (purpose == Purpose::Output && anyIsNegative(gaps))
     return std::nullopt;
   // A gap of zero outside another is chance.
   Integers gapped = order;
@@ -123,7 +123,7 @@ std::optional<Nesting> findNesting(const DLTensor &tensor,
   return Nesting{order == axes ? Integers() : order, gapped};
 }
 
-/// The footprint of the axes that do not step by a multiple of `period` bytes.
+/// The footprint of the axes whose stride is no multiple of `period` bytes.
 /// Every byte of `tensor` lies a whole number of periods from it.
 static Footprint footprintModulo(const DLTensor &tensor, int64_t period) {
   Integers strides = stridesOf(tensor);

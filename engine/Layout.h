@@ -49,15 +49,16 @@ struct Footprint {
 std::optional<Footprint> measureFootprint(const DLTensor &tensor);
 
 /// Whether `tensor`, which has a footprint, is laid out by `strides`, or
-/// densely if they are absent. Strides that are never stepped over do not
-/// count.
+/// densely if they are absent. Strides that no two elements are apart by
+/// do not count.
 bool hasLayout(const DLTensor &tensor, const std::optional<Integers> &strides);
 
 /// The strides that a spec for `tensor` should have: one choice for all arrays
 /// that hasLayout cannot tell apart, so that they share a kernel.
 std::optional<Integers> canonicalStrides(const DLTensor &tensor);
 
-enum class Direction : bool { Read, Write };
+/// Whether a kernel reads a tensor or writes it.
+enum class Purpose : bool { Input, Output };
 
 using GapSizes = llvm::SmallVector<int64_t, 6>;
 
@@ -73,7 +74,7 @@ inline bool anyIsNegative(const GapSizes &gaps) {
 /// The layout that `tensor` shares with its like of other extents, where
 /// `shape` is open. Returns nothing if its strides serve as well, or alone do.
 std::optional<Nesting> findNesting(const DLTensor &tensor,
-                                   const Integers &shape, Direction direction);
+                                   const Integers &shape, Purpose purpose);
 
 /// For tensors whose footprints meet: whether they still share no byte, as two
 /// slices of the channels of one array do. May miss a stranger interleaving.

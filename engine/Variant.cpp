@@ -73,9 +73,9 @@ int64_t Variant::distanceTo(Tensors inputs) const {
 }
 
 static bool allFit(const std::vector<Argument> &arguments, Tensors tensors,
-                   Direction direction, Gaps gaps) {
+                   Purpose purpose, Gaps gaps) {
   for (size_t i = 0; i < tensors.size(); ++i)
-    if (tensors[i] && !isLaidOutAs(arguments[i], *tensors[i], direction, gaps))
+    if (tensors[i] && !isLaidOutAs(arguments[i], *tensors[i], purpose, gaps))
       return false;
   return true;
 }
@@ -86,8 +86,8 @@ bool Variant::fits(Tensors inputs, Tensors outputs, Gaps gaps) const {
               !(problem->getSpec().options.isUnaligned ||
                 areAlignedForGpu(signature, inputs, outputs))))
     return false;
-  return allFit(signature.inputs, inputs, Direction::Read, gaps) &&
-         allFit(signature.outputs, outputs, Direction::Write, gaps);
+  return allFit(signature.inputs, inputs, Purpose::Input, gaps) &&
+         allFit(signature.outputs, outputs, Purpose::Output, gaps);
 }
 
 Words Variant::openValuesOf(Tensors inputs) const {
@@ -95,8 +95,8 @@ Words Variant::openValuesOf(Tensors inputs) const {
   Words open(signature.openExtents + signature.gaps);
   if (!isOpen())
     return open;
-  for (auto [argument, tensor] : llvm::zip(signature.inputs, inputs))
-    for (auto [axis, extent] : llvm::enumerate(argument.extents))
+  for (auto [input, tensor] : llvm::zip(signature.inputs, inputs))
+    for (auto [axis, extent] : llvm::enumerate(input.extents))
       if (extent.kind == Extent::Kind::Open)
         open[extent.value] = tensor->shape[axis];
   return open;

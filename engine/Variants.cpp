@@ -66,22 +66,22 @@ Spec Variants::layOut(Spec spec, Tensors inputs, Tensors outputs) const {
   });
   auto follow = [&](auto &stated, const Argument &argument,
                     const DLTensor *tensor, const Integers &shape,
-                    Direction direction) {
+                    Purpose purpose) {
     if (!tensor || !argument.position ||
         (!takesAnyShape() &&
-         isLaidOutAs(argument, *tensor, direction, Gaps::AreNeeded)))
+         isLaidOutAs(argument, *tensor, purpose, Gaps::AreNeeded)))
       return;
-    std::optional<Nesting> nesting = findNesting(*tensor, shape, direction);
+    std::optional<Nesting> nesting = findNesting(*tensor, shape, purpose);
     stated.nesting = nesting.value_or(Nesting());
     stated.strides = nesting ? std::nullopt : canonicalStrides(*tensor);
   };
   for (auto [input, argument, tensor] :
        llvm::zip(spec.inputs, signature.inputs, inputs))
-    follow(input, argument, tensor, input.shape, Direction::Read);
+    follow(input, argument, tensor, input.shape, Purpose::Input);
   for (auto [output, argument, tensor] :
        llvm::zip(spec.outputs, signature.outputs, outputs))
     follow(output, argument, tensor,
-           Integers(tensor->ndim, isOpen ? openExtent : 0), Direction::Write);
+           Integers(tensor->ndim, isOpen ? openExtent : 0), Purpose::Output);
   spec.options.isUnaligned =
       target.isGpu && !areAlignedForGpu(signature, inputs, outputs);
   return spec;

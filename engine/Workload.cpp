@@ -21,20 +21,20 @@ const DLTensor *Workload::allocate(const Argument &argument) {
 Workload::Workload(const Problem &example) {
   const Spec &spec = example.getSpec();
   reference::Views given;
-  for (const Argument &argument : example.getSignature().inputs) {
-    std::string label = argument.label();
-    const DLTensor *tensor = allocate(argument);
-    if (argument.position) {
-      given[label] = viewOf(argument, tensor);
+  for (const Argument &input : example.getSignature().inputs) {
+    std::string label = input.label();
+    const DLTensor *tensor = allocate(input);
+    if (input.position) {
+      given[label] = viewOf(input, tensor);
       reference::fillRandom(spec, label, given[label], /*seed=*/0);
     }
     bool isConstant = spec.findInput(label)->constant;
     constants.push_back(isConstant ? tensor : nullptr);
     inputs.push_back(isConstant ? nullptr : tensor);
   }
-  for (const Argument &argument : example.getSignature().outputs) {
-    outputs.push_back(allocate(argument));
-    results[argument.label()] = viewOf(argument, outputs.back());
+  for (const Argument &output : example.getSignature().outputs) {
+    outputs.push_back(allocate(output));
+    results[output.label()] = viewOf(output, outputs.back());
   }
   check = reference::prepareCheck(spec, given);
 }

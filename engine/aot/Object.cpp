@@ -186,9 +186,9 @@ Constant *ObjectBuilder::describe(const Interface &kernel,
     for (auto [kind, value] : output.extents)
       extents.push_back({kind == Extent::Kind::Result, value});
   std::vector<int64_t> passed;
-  for (const auto *arguments : {&kernel.inputs, &kernel.outputs})
-    for (const Argument *argument : *arguments)
-      passed.push_back(wordOf(*argument, kernel, info));
+  for (const Argument *argument :
+       llvm::concat<const Argument *const>(kernel.inputs, kernel.outputs))
+    passed.push_back(wordOf(*argument, kernel, info));
 
   return global(ConstantStruct::getAnon(
       {word(info.buffers), word(info.results), word(info.temporaries),

@@ -188,16 +188,16 @@ Neighbourhood findNeighbours(ModuleOp module, const Target &target,
                           centre.push_back(form.scheduleAttr(context));
                           return false;
                         });
-  // The steps take turns, since the budget may end before the list does.
+  // The forms take turns, since the budget may end before the list does.
   llvm::stable_sort(changes, llvm::less_first());
 
   auto print = [&](ArrayRef<Attribute> schedules) {
     return llvm::to_string(ArrayAttr::get(context, schedules));
   };
   Neighbourhood found{print(centre)};
-  for (auto [number, step, schedule] : changes) {
+  for (auto [number, position, schedule] : changes) {
     SmallVector<Attribute> schedules = centre;
-    schedules[step] = schedule;
+    schedules[position] = schedule;
     found.neighbours.push_back(print(schedules));
   }
   return found;

@@ -8,7 +8,7 @@ namespace opsmith::tune {
 struct Neighbourhood {
   /// The one that the options give, or else the cost model's.
   std::string centre;
-  /// Each changes one choice of one step. Some will be refused.
+  /// Each changes one choice in the schedule of one form. Some will be refused.
   std::vector<std::string> neighbours;
 };
 

@@ -43,8 +43,8 @@ static void clear(const DLTensor &tensor) {
 
 ArrayKernel::ArrayKernel(Kernel compiled, uint32_t flags, Home boundHome)
     : kernel(std::move(compiled)), flags(flags),
-      inputSlots(kernel.spec().inputs(), Direction::Read),
-      outputSlots(kernel.spec().outputs(), Direction::Write),
+      inputSlots(kernel.spec().inputs(), Purpose::Input),
+      outputSlots(kernel.spec().outputs(), Purpose::Output),
       boundHome(boundHome) {}
 
 ArrayKernel::ArrayKernel(const OpSpec &spec,

@@ -81,7 +81,7 @@ static DLTensor describe(const nb::ndarray<nb::ro> &array) {
           array.byte_offset()};
 }
 
-bool Array::tryToView(nb::handle source, Direction direction) {
+bool Array::tryToView(nb::handle source, Purpose purpose) {
   if (library->exchange) {
     if (library->exchange->view(source.ptr(), &tensor) == 0)
       return true;
@@ -91,7 +91,7 @@ bool Array::tryToView(nb::handle source, Direction direction) {
   nb::object lent;
   if (library->takesGpu)
     source = lent = library->hooks.attr("lend")(source);
-  if (nb::ndarray<> writable; direction == Direction::Read)
+  if (nb::ndarray<> writable; purpose == Purpose::Input)
     nb::try_cast(source, imported, /*convert=*/false);
   else if (nb::try_cast(source, writable, /*convert=*/false))
     imported = nb::ndarray<nb::ro>(writable);
@@ -100,21 +100,21 @@ bool Array::tryToView(nb::handle source, Direction direction) {
   return imported.is_valid();
 }
 
-Array::Array(nb::handle source, const char *name, Direction direction)
+Array::Array(nb::handle source, const char *name, Purpose purpose)
     : library(&libraryOf(source.type())), object(nb::borrow(source)) {
-  if (direction == Direction::Write && !library->isMutable)
+  if (purpose == Purpose::Output && !library->isMutable)
     refuse(name + (" is a " + typeNameOf(source)) +
            ", which is immutable, but an output must be writable");
 
-  if (!tryToView(source, direction)) {
+  if (!tryToView(source, purpose)) {
     auto [plain, dtypeName] =
         nb::cast<std::pair<nb::object, std::optional<std::string>>>(
             library->hooks.attr("expose")(source, name,
-                                          direction == Direction::Write));
+                                          purpose == Purpose::Output));
     // What `plain` lends through an Exchange would die with it.
-    if (library->exchange || !tryToView(plain, direction))
+    if (library->exchange || !tryToView(plain, purpose))
       refuse(name + (" is a " + typeNameOf(source)) + ", but must be a " +
-             (direction == Direction::Write ? "writable " : "") +
+             (purpose == Purpose::Output ? "writable " : "") +
              "strided array that offers DLPack or the buffer protocol");
     if (dtypeName) {
       std::optional<DLDataType> dtype =
@@ -184,12 +184,12 @@ Array::Array(const Home &home, opsmith_tensor_info info)
   if (info.strides && !canHaveStrides(*library, info))
     info.strides = nullptr;
   if (home.isOnGpu()) {
-    *this = Array(allocateOnGpu(home, info), info.name, Direction::Write);
+    *this = Array(allocateOnGpu(home, info), info.name, Purpose::Output);
     return;
   }
   if (!library->emptyOnCpu.is_none()) {
     object = allocateOnCpu(*library, info);
-    if (!tryToView(object, Direction::Write))
+    if (!tryToView(object, Purpose::Output))
       refuse(info.name + (" would be a " + typeNameOf(object)) + " of " +
              opsmith_dtype_name(info.dtype) + ", which offers no DLPack");
     adviseHugePages(tensor.data, info);

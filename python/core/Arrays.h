@@ -44,7 +44,8 @@ struct Home {
   DLDevice device{kDLCPU, 0};
 };
 
-enum class Direction : bool { Read, Write };
+/// Whether a kernel reads an array or writes it.
+enum class Purpose : bool { Input, Output };
 
 /// A view of an array, which keeps its memory alive. It may also be absent.
 class Array {
@@ -52,7 +53,7 @@ public:
   Array() = default;
 
   /// Views `source` without a copy. `name` is for the refusal.
-  Array(nb::handle source, const char *name, Direction direction);
+  Array(nb::handle source, const char *name, Purpose purpose);
 
   /// Makes an uninitialised, 64-byte aligned array at `home`. It is
   /// dense if that library cannot have the strides of `info`.
@@ -70,7 +71,7 @@ public:
   nb::object toPython() const;
 
 private:
-  bool tryToView(nb::handle source, Direction direction);
+  bool tryToView(nb::handle source, Purpose purpose);
 
   const Library *library = nullptr;
   DLTensor tensor{.device = {kDLCPU, 0}};

@@ -136,7 +136,7 @@ nb::object Dispatcher::call(const nb::tuple &inputs, const nb::tuple &settings,
     const auto &[slot, isWeights] = slots[i];
     auto take = [&](nb::handle given) {
       const Array &array =
-          arrays.emplace_back(given, slot.c_str(), Direction::Read);
+          arrays.emplace_back(given, slot.c_str(), Purpose::Input);
       key.addTensor(*array.get(), isWeights);
       isOnGpu |= array.getHome().isOnGpu();
     };

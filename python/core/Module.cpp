@@ -65,7 +65,7 @@ static OpSpec parse(const nb::bytes &json) {
 
 static nb::dict shapes(const nb::bytes &json) {
   OpSpec spec = parse(json);
-  return Slots(spec.outputs(), Direction::Write).toDict([&](size_t position) {
+  return Slots(spec.outputs(), Purpose::Output).toDict([&](size_t position) {
     const opsmith_tensor_info &info = *spec.outputs()[position];
     return nb::cast(std::vector(info.shape, info.shape + info.rank));
   });

@@ -4,8 +4,8 @@
 
 namespace opsmith::python {
 
-Slots::Slots(const TensorList &tensors, Direction direction)
-    : tensors(tensors), direction(direction) {
+Slots::Slots(const TensorList &tensors, Purpose purpose)
+    : tensors(tensors), purpose(purpose) {
   for (size_t position = 0; position < tensors.size(); ++position) {
     const opsmith_tensor_info &info = *tensors[position];
     if (info.index > 0)
@@ -28,7 +28,7 @@ void Slots::view(const Slot &slot, nb::handle given,
                  std::span<Array> arrays) const {
   auto viewOne = [&](size_t position, nb::handle array) {
     if (!array.is_none())
-      arrays[position] = Array(array, tensors[position]->name, direction);
+      arrays[position] = Array(array, tensors[position]->name, purpose);
   };
   if (!slot.isList || given.is_none()) {
     viewOne(slot.first, given);
@@ -55,10 +55,9 @@ std::vector<Array> Slots::viewNamed(nb::handle arrays, nb::handle *out) const {
     else if (out && outKeyword.equal(name))
       *out = given;
     else
-      refuse(nb::repr(name).c_str() +
-             std::string(" is not one of the spec's ") +
-             (direction == Direction::Read ? "inputs: " : "outputs: ") +
-             listNames());
+      refuse(
+          nb::repr(name).c_str() + std::string(" is not one of the spec's ") +
+          (purpose == Purpose::Input ? "inputs: " : "outputs: ") + listNames());
   }
   return views;
 }

@@ -11,7 +11,7 @@ namespace opsmith::python {
 class Slots {
 public:
   /// The spec of `tensors` must outlive this.
-  Slots(const TensorList &tensors, Direction direction);
+  Slots(const TensorList &tensors, Purpose purpose);
 
   /// Views the arrays of a dict from slot names, in the C API's order. Those
   /// that are left out or None are absent. If `out` is given, the key "out" is
@@ -61,7 +61,7 @@ private:
   std::string listNames() const;
 
   std::vector<const opsmith_tensor_info *> tensors;
-  Direction direction;
+  Purpose purpose;
   std::vector<Slot> slots;
 };
 

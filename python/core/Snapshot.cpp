@@ -24,8 +24,7 @@ static auto withView(nb::handle tensor, const Exchange *exchange, Use use) {
   if (exchange && exchange->view(tensor.ptr(), &view) == 0)
     return use(view);
   PyErr_Clear();
-  return use(
-      *Array(tensor.attr("detach")(), "a weight", Direction::Read).get());
+  return use(*Array(tensor.attr("detach")(), "a weight", Purpose::Input).get());
 }
 
 Snapshot::NotedDict::NotedDict(const nb::dict &dict) : dict(dict) {

@@ -40,7 +40,7 @@ public:
   /// may leave a file whose name starts with `name`.
   void publish(const std::string &name, std::string_view bytes,
                Sync sync) const;
-  /// Adds `bytes` zeros to a file in one step, so that no other writer's are
+  /// Adds `bytes` zeros to a file in one write, so that no other writer's are
   /// lost, and returns its length. Returns nothing if there is no such file.
   std::optional<int64_t> lengthen(const std::string &name, int64_t bytes,
                                   IfMissing ifMissing) const;

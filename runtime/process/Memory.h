@@ -28,27 +28,27 @@ private:
 /// neither allocate nor fault. It holds zeros, or what its last user left.
 class ReusedBuffer {
 public:
-  /// More than this is given back after use.
+  /// A buffer larger than this is freed when its lease ends.
   static constexpr int64_t keptBytes = int64_t{256} << 20;
 
-  /// The buffer's memory, until the lease ends. Leases do not nest.
+  /// Lends at least `bytes` of the buffer while it lives. Leases do not nest.
   class Lease {
   public:
-    Lease(ReusedBuffer &reused, int64_t bytes) : reused(reused) {
-      if (bytes > reused.capacity)
-        reused.reallocate(bytes);
+    Lease(ReusedBuffer &owner, int64_t bytes) : owner(owner) {
+      if (bytes > owner.capacity)
+        owner.reallocate(bytes);
     }
     Lease(const Lease &) = delete;
     Lease &operator=(const Lease &) = delete;
     ~Lease() {
-      if (reused.capacity > keptBytes)
-        reused = ReusedBuffer();
+      if (owner.capacity > keptBytes)
+        owner = ReusedBuffer();
     }
 
-    std::byte *data() const { return reused.buffer.data(); }
+    std::byte *data() const { return owner.buffer.data(); }
 
   private:
-    ReusedBuffer &reused;
+    ReusedBuffer &owner;
   };
 
 private:

@@ -21,21 +21,21 @@ TEST(Buffer, IsZeroedAndAligned) {
 }
 
 /// Whether a second lease of `bytes` sees what the first one wrote.
-bool isKept(ReusedBuffer &reused, int64_t bytes) {
-  *ReusedBuffer::Lease(reused, bytes).data() = std::byte{1};
-  return *ReusedBuffer::Lease(reused, bytes).data() == std::byte{1};
+bool isKept(ReusedBuffer &buffer, int64_t bytes) {
+  *ReusedBuffer::Lease(buffer, bytes).data() = std::byte{1};
+  return *ReusedBuffer::Lease(buffer, bytes).data() == std::byte{1};
 }
 
 TEST(ReusedBuffer, KeepsALargeFilterButNotAHugeOne) {
-  ReusedBuffer reused;
-  EXPECT_TRUE(isKept(reused, 32 << 20));
-  EXPECT_FALSE(isKept(reused, ReusedBuffer::keptBytes + 1));
+  ReusedBuffer buffer;
+  EXPECT_TRUE(isKept(buffer, 32 << 20));
+  EXPECT_FALSE(isKept(buffer, ReusedBuffer::keptBytes + 1));
 }
 
 TEST(ReusedBuffer, OutlivesAFailedAllocation) {
-  ReusedBuffer reused;
-  EXPECT_THROW(ReusedBuffer::Lease(reused, tooMuch), std::runtime_error);
-  EXPECT_TRUE(isKept(reused, 100));
+  ReusedBuffer buffer;
+  EXPECT_THROW(ReusedBuffer::Lease(buffer, tooMuch), std::runtime_error);
+  EXPECT_TRUE(isKept(buffer, 100));
 }
 
 } // namespace

@@ -8,7 +8,7 @@
 
 namespace opsmith::command {
 
-/// Steps through `prefixes`, each worth a thousand of the one before.
+/// Goes through `prefixes`, each worth a thousand of the one before.
 static std::string formatScaled(double value,
                                 std::initializer_list<const char *> prefixes,
                                 const std::string &unit) {
