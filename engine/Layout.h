@@ -49,8 +49,8 @@ struct Footprint {
 std::optional<Footprint> measureFootprint(const DLTensor &tensor);
 
 /// Whether `tensor`, which has a footprint, is laid out by `strides`, or
-/// densely if they are absent. Strides that no two elements are apart by
-/// do not count.
+/// densely if they are absent. The stride of an axis of extent 1 does not
+/// count, nor does any stride of an empty tensor.
 bool hasLayout(const DLTensor &tensor, const std::optional<Integers> &strides);
 
 /// The strides that a spec for `tensor` should have: one choice for all arrays
