@@ -22,6 +22,7 @@ add_library(opsmith_codegen STATIC
   cpu/toomcook/Points.cpp
   cpu/toomcook/Products.cpp
   cpu/toomcook/Statistics.cpp
+  cpu/toomcook/Transformer.cpp
   cpu/toomcook/Windows.cpp
   cpu/vector/Shuffle.cpp
   cpu/vector/SumTerms.cpp

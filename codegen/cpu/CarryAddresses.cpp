@@ -17,7 +17,7 @@ namespace opsmith::codegen {
 static constexpr size_t mostAddresses = 6;
 
 namespace {
-/// A value in the first step of a loop, and what each step adds to it.
+/// A value in the first iteration of a loop, and what each one adds to it.
 struct Progression {
   Index first, step;
 };

@@ -20,6 +20,7 @@ static int64_t multipleOf(ArrayRef<const Access *> accesses, int axis,
   return multiple;
 }
 
+/// How far one move along the axis changes any index of the access.
 static int64_t reach(const Access &access, int axis) {
   int64_t largest = 0;
   for (const Dim &dim : access.dims)
@@ -42,7 +43,7 @@ LocalCopy::LocalCopy(const Form &form, const Access &source, Layout layout,
   for (int axis : llvm::seq(form.rank()))
     if (source.uses(axis) && !form.axes[axis].extent.is(1))
       axes.push_back(axis);
-  // Short steps first, so that longer ones find a line to extend.
+  // Axes of short reach come first, so that longer ones find a span to extend.
   auto key = [&](int axis) {
     const Axis &each = form.axes[axis];
     return std::tuple(reach(source, axis), !each.inLanes(), each.summed);
@@ -51,29 +52,34 @@ LocalCopy::LocalCopy(const Form &form, const Access &source, Layout layout,
                     [&](int lhs, int rhs) { return key(lhs) < key(rhs); });
   for (int axis : axes)
     addAxis(axis);
-  for (Line &line : lines)
-    clip(line);
+  for (Span &span : spans)
+    clip(span);
   assignStrides();
 }
 
-/// How deep in the layout an axis must be: its place among the lane axes, then
-/// the axis whose pairs one lane holds. Negative if it may be anywhere.
+/// Returns how deep in the layout an axis must lie, or a negative number if it
+/// may lie anywhere. The lane axes are innermost, in their order, but for the
+/// axis whose pairs one lane holds.
 static int fixedDepth(const Form &form, int axis) {
   return form.isPairAxis(axis) ? form.rank() : form.axes[axis].lane;
 }
 
-bool LocalCopy::canJoin(const Line &line, int axis, int64_t multiple) const {
-  if (multiple == 0 || std::abs(multiple) > line.bound ||
+/// An axis may extend a span if that leaves no hole in it, and keeps the lanes
+/// together.
+bool LocalCopy::canJoin(const Span &span, int axis, int64_t multiple) const {
+  if (multiple == 0 || std::abs(multiple) > span.bound ||
       fixedDepth(form, axis) >= 0)
     return false;
   // A gap in the copy of an output would be written over another tile.
-  if (form.isOutput(source) && !line.extent.isConstant())
+  if (form.isOutput(source) && !span.extent.isConstant())
     return false;
-  // Tiles share a line only so that `clip` can leave out what is skipped.
+  // A pack repeats shared elements, so that it is read straight through. It
+  // joins only a phase and its taps, so that `clip` can leave the missing taps
+  // out.
   if (layout == Layout::Tiles)
-    return fixedDepth(form, line.unit()) < 0 &&
+    return fixedDepth(form, span.unit()) < 0 &&
            form.axes[axis].inRegisters() ==
-               form.axes[line.unit()].inRegisters() &&
+               form.axes[span.unit()].inRegisters() &&
            llvm::any_of(
                source.dims,
                [&](const Dim &dim) {
@@ -81,7 +87,7 @@ bool LocalCopy::canJoin(const Line &line, int axis, int64_t multiple) const {
                         form.isSkippable(dim);
                });
   // Only the slowest lane axis can grow without parting the lanes.
-  int depth = fixedDepth(form, line.unit());
+  int depth = fixedDepth(form, span.unit());
   return depth < 0 || llvm::none_of(
                           llvm::seq(form.rank()),
                           [&](int other) {
@@ -92,17 +98,17 @@ bool LocalCopy::canJoin(const Line &line, int axis, int64_t multiple) const {
 }
 
 void LocalCopy::addAxis(int axis) {
-  Line *home = nullptr;
+  Span *home = nullptr;
   int64_t multiple = 1;
-  for (Line &line : lines) {
-    int64_t candidate = multipleOf(mirrored, axis, line.unit());
-    if (canJoin(line, axis, candidate)) {
-      home = &line;
+  for (Span &span : spans) {
+    int64_t candidate = multipleOf(mirrored, axis, span.unit());
+    if (canJoin(span, axis, candidate)) {
+      home = &span;
       multiple = candidate;
     }
   }
   if (!home)
-    home = &lines.emplace_back();
+    home = &spans.emplace_back();
   Index steps = form.axes[axis].extent - 1;
   home->multiples.emplace_back(axis, multiple);
   home->extent += steps * std::abs(multiple);
@@ -111,65 +117,72 @@ void LocalCopy::addAxis(int axis) {
     home->first += steps * multiple;
 }
 
-/// Leaves out the ends of a line that the form skips anyway.
-void LocalCopy::clip(Line &line) const {
-  if (form.isOutput(source) || !line.extent.isConstant())
+/// Cuts off the ends of a span that a check rules out, if the form skips those
+/// elements and so never reads their zeros.
+void LocalCopy::clip(Span &span) const {
+  if (form.isOutput(source) || !span.extent.isConstant())
     return;
   for (const Dim &dim : source.dims) {
-    if (dim.coefficients[line.unit()] != 1 || !dim.offset.isConstant() ||
+    if (dim.coefficients[span.unit()] != 1 || !dim.offset.isConstant() ||
         !dim.size.isConstant() || !dim.isChecked() || !form.isSkippable(dim) ||
-        dim.axes().size() != line.multiples.size())
+        dim.axes().size() != span.multiples.size())
       continue;
-    Index end = min(line.first + line.extent, dim.size - dim.offset);
-    line.first = max(line.first, 0 - dim.offset);
-    line.extent = max(end - line.first, 1);
-    line.bound = line.extent.constant();
+    Index end = min(span.first + span.extent, dim.size - dim.offset);
+    span.first = max(span.first, 0 - dim.offset);
+    span.extent = max(end - span.first, 1);
+    span.bound = span.extent.constant();
   }
 }
 
 void LocalCopy::assignStrides() {
-  // A larger key is further inside.
-  auto key = [&](const Line &line) {
-    int unit = line.unit();
+  // A span with a larger key lies further inside. A window keeps the source's
+  // order. Tiles follow the loops, with the axes in registers innermost.
+  auto key = [&](const Span &span) {
+    int unit = span.unit();
     if (layout == Layout::Window)
       return std::tuple(fixedDepth(form, unit), false, false,
                         -std::abs(source.strideAlong(unit).value_or(
                             INT32_MAX * int64_t(form.rank() - unit))));
     bool unrolled = form.axes[unit].inRegisters();
-    int last = line.multiples.back().first;
+    int last = span.multiples.back().first;
     return std::tuple(fixedDepth(form, unit), unrolled,
                       form.axes[last].summed != unrolled, int64_t(last));
   };
-  llvm::stable_sort(lines, [&](const Line &lhs, const Line &rhs) {
+  llvm::stable_sort(spans, [&](const Span &lhs, const Span &rhs) {
     return key(lhs) < key(rhs);
   });
 
+  constexpr int64_t crowdingLines = 8;
   int64_t perCacheLine = lineBytes * 8 / element.getIntOrFloatBitWidth();
   int64_t vector = form.width * (form.pairs && element.isBF16() ? 2 : 1);
   bool inLanes = false;
-  for (Line &line : llvm::reverse(lines)) {
-    bool isLane = fixedDepth(form, line.unit()) >= 0;
+  for (Span &span : llvm::reverse(spans)) {
+    bool isLane = fixedDepth(form, span.unit()) >= 0;
+    // The lanes fill whole vectors, unless that would double their room.
     if (inLanes && !isLane && size > vector / 2)
       size = int64_t(llvm::alignTo(size, vector));
-    // Rows a large power of two apart would crowd into few sets of the cache.
-    if (layout == Layout::Window && !isLane && size >= 8 * perCacheLine &&
-        size % (4 * perCacheLine) == 0)
+    // Rows that lie a large power of two apart would crowd into a few sets of
+    // the cache, so they get one more cache line.
+    if (layout == Layout::Window && !isLane &&
+        size >= crowdingLines * perCacheLine &&
+        size % (crowdingLines / 2 * perCacheLine) == 0)
       size += perCacheLine;
     inLanes = isLane;
-    line.stride = size;
-    size = (Index(size) * line.bound).constant();
+    span.stride = size;
+    size = (Index(size) * span.bound).constant();
   }
   size = (Index(size) + vector).constant();
 }
 
 Access LocalCopy::accessTo(Value buffer) const {
   Access access{buffer, element};
-  for (const Line &line : lines) {
-    Dim &dim = access.dims.emplace_back(form.dim(line.multiples));
-    dim.offset = 0 - line.first;
-    dim.size = line.bound;
-    dim.stride = line.stride;
+  for (const Span &span : spans) {
+    Dim &dim = access.dims.emplace_back(form.dim(span.multiples));
+    dim.offset = 0 - span.first;
+    dim.size = span.bound;
+    dim.stride = span.stride;
   }
+  // The checks that a form skips by still tell which zeros are no terms.
   if (form.isInput(source))
     for (const Dim &dim : source.dims)
       if (dim.isChecked() && form.isSkippable(dim))
@@ -177,30 +190,32 @@ Access LocalCopy::accessTo(Value buffer) const {
   return access;
 }
 
+/// Returns a form with an axis for each span, and no accesses yet.
 Form LocalCopy::move() const {
   Form move;
-  for (const Line &line : lines)
-    move.axes.push_back({form.axes[line.unit()].name, line.extent});
+  for (const Span &span : spans)
+    move.axes.push_back({form.axes[span.unit()].name, span.extent});
   return move;
 }
 
-Access LocalCopy::overLines(const Access &access) const {
+/// Rewrites an access of the original form for the axes of `move`.
+Access LocalCopy::overSpans(const Access &access) const {
   Access result{access.buffer, access.element, access.base, access.dims};
   for (auto [dim, old] : llvm::zip(result.dims, access.dims)) {
     dim.coefficients.clear();
-    for (const Line &line : lines) {
-      dim.coefficients.push_back(old.coefficients[line.unit()]);
-      dim.offset += line.first * dim.coefficients.back();
+    for (const Span &span : spans) {
+      dim.coefficients.push_back(old.coefficients[span.unit()]);
+      dim.offset += span.first * dim.coefficients.back();
     }
   }
   return result;
 }
 
-Access LocalCopy::copyOverLines(Value buffer) const {
+Access LocalCopy::copyOverSpans(Value buffer) const {
   Access access{buffer, element};
-  for (auto [axis, line] : llvm::enumerate(lines)) {
-    Dim &dim = access.dims.emplace_back(Dim{{}, 0, line.extent, line.stride});
-    dim.coefficients.resize(lines.size());
+  for (auto [axis, span] : llvm::enumerate(spans)) {
+    Dim &dim = access.dims.emplace_back(Dim{{}, 0, span.extent, span.stride});
+    dim.coefficients.resize(spans.size());
     dim.coefficients[axis] = 1;
   }
   return access;
@@ -209,8 +224,8 @@ Access LocalCopy::copyOverLines(Value buffer) const {
 Form LocalCopy::moveIn(Value buffer, const Access *from) const {
   Form result = move();
   if (from)
-    result.ins.push_back(overLines(*from));
-  result.outs.push_back(copyOverLines(buffer));
+    result.ins.push_back(overSpans(*from));
+  result.outs.push_back(copyOverSpans(buffer));
   // Without a conversion, 16-bit floats are only bits.
   if (from && from->element == element)
     for (Access *access : result.accesses())
@@ -223,9 +238,9 @@ Form LocalCopy::sumInto(ArrayRef<Value> buffers, ArrayRef<Access> ins,
                         ArrayRef<int> axes) const {
   Form sum = move();
   for (const Access &in : ins)
-    sum.ins.push_back(overLines(in));
+    sum.ins.push_back(overSpans(in));
   for (Value buffer : buffers)
-    sum.outs.push_back(copyOverLines(buffer));
+    sum.outs.push_back(copyOverSpans(buffer));
   for (int axis : axes) {
     sum.insertAxis(sum.rank(), form.axes[axis]);
     for (auto [in, old] : llvm::zip(sum.ins, ins))
@@ -236,8 +251,8 @@ Form LocalCopy::sumInto(ArrayRef<Value> buffers, ArrayRef<Access> ins,
 }
 
 /// If a move transposes rows that have padding at their ends, builds fills for
-/// the padding and narrows the move to the rest. Its tiles then start where the
-/// rows do, and no tile is spent on an element or two.
+/// the padding and narrows the move to the rest. A row of 16 with one element
+/// of padding at each end then takes two tiles of 8, where it would take three.
 static void peelPadding(IndexBuilder &builder, Form &move) {
   for (Dim &dim : move.ins.front().dims) {
     SmallVector<int, 4> axes = dim.axes();
@@ -276,8 +291,8 @@ Access LocalCopy::stage(IndexBuilder &builder) const {
 void LocalCopy::writeBack(IndexBuilder &builder, Value buffer) const {
   for (const Access &out : form.outs) {
     Form back = move();
-    back.ins = {copyOverLines(buffer)};
-    back.outs = {overLines(out)};
+    back.ins = {copyOverSpans(buffer)};
+    back.outs = {overSpans(out)};
     back.epilogue = form.epilogue;
     back.stream = form.stream;
     simplify(back);

@@ -6,6 +6,15 @@ namespace opsmith::codegen {
 
 /// A copy of the elements that a form reaches through one access, laid out for
 /// its register tile. The form's axes must be split into loops and registers.
+///
+/// Axes that move along one index of the source can share one dim of the copy,
+/// which is called a span. With 8 positions `w` and 3 taps `k`:
+///
+///     source  x[ci][w + k - 1]    checked against the edges
+///     spans   {w, k} of 10, {ci}
+///     copy    c[ci][w + k]        with zeros where x has no element
+///
+/// So the windows' 24 elements take 10 places, and the sum needs no masks.
 class LocalCopy {
 public:
   enum class Layout : uint8_t {
@@ -37,32 +46,34 @@ public:
   void writeBack(IndexBuilder &builder, mlir::Value buffer) const;
 
 private:
-  /// Axes that step along one line of the source, and so share one dim of the
-  /// copy. Each steps `multiple` times as far as the first.
-  struct Line {
+  /// One dim of the copy. Its index is a weighted sum of some of the axes.
+  struct Span {
+    /// Each axis, with how many times as far as the first it moves the source.
     llvm::SmallVector<std::pair<int, int64_t>, 3> multiples;
-    /// Of the axes' weighted sum: the least value, and how many there are.
+    /// The least value of the weighted sum, and how many values it has.
     Index first, extent = 1;
+    /// The copy has room for `bound` values, which lie `stride` elements apart.
     int64_t bound = 1, stride = 0;
 
     int unit() const { return multiples.front().first; }
   };
 
   void addAxis(int axis);
-  bool canJoin(const Line &line, int axis, int64_t multiple) const;
-  void clip(Line &line) const;
+  bool canJoin(const Span &span, int axis, int64_t multiple) const;
+  void clip(Span &span) const;
   void assignStrides();
   Form move() const;
-  Access overLines(const Access &access) const;
-  Access copyOverLines(mlir::Value buffer) const;
+  Access overSpans(const Access &access) const;
+  Access copyOverSpans(mlir::Value buffer) const;
 
   const Form &form;
   const Access &source;
-  /// Every access whose elements the lines must tell apart.
+  /// The copy of an output also stands for the other outputs and the bias, so
+  /// two axes may share a span only if they move alike in all of these.
   llvm::SmallVector<const Access *, 2> mirrored;
   Layout layout;
   mlir::Type element;
-  llvm::SmallVector<Line, 0> lines;
+  llvm::SmallVector<Span, 0> spans;
   int64_t size = 1;
 };
 

@@ -96,7 +96,7 @@ def SplitBorders : KernelPass<"ops-split-borders"> {
   let description = [{
         scf.if %inside { ops.move <no checks> } else { ops.move <checks> }
 
-    Where only the last step of a loop can fail them, the checks of that step
+    Where only the last iteration of a loop can fail them, its checks
     become constant, so its tile is just smaller.
   }];
 }
@@ -114,7 +114,7 @@ def SpreadPrefetches : KernelPass<"ops-spread-prefetches"> {
   let summary = "Moves a tile's prefetches into the loops of its sum";
   let description = [{
     Many at once stall the core until the first lines have arrived. A few after
-    every few steps cost nothing.
+    every few iterations cost nothing.
 
         for p < 64 { prefetch p }         for i < 8 {
         for k < 32 { sums += ... }   ->     for p in [8i, 8i + 8) { prefetch p }

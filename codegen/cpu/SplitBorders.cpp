@@ -101,7 +101,7 @@ static std::optional<Counted> findCounted(IndexBuilder &builder, Index index) {
                  builder.index(loop.getUpperBound()).constant() - 1};
 }
 
-/// The loops in whose last steps a check fails. None, if one can fail
+/// The loops in whose last iterations a check fails. None, if one can fail
 /// elsewhere.
 static SmallVector<Counted> findTails(IndexBuilder &builder, Form &form) {
   SmallVector<Counted> tails;
@@ -124,7 +124,7 @@ static SmallVector<Counted> findTails(IndexBuilder &builder, Form &form) {
   return tails;
 }
 
-/// Builds a body for the last step of each of those loops, and one for the
+/// Builds a body for the last iteration of each of those loops, and one for the
 /// rest.
 static void buildTails(IndexBuilder &builder, const Form &form,
                        ArrayRef<Counted> tails) {

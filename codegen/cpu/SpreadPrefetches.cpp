@@ -16,7 +16,7 @@ namespace opsmith::codegen {
 static constexpr int64_t linesInFlight = 12;
 
 namespace {
-/// Some steps of a loop of prefetches.
+/// Some iterations of a loop of prefetches.
 struct Share {
   scf::ForOp loop;
   Index first, count;
@@ -39,7 +39,7 @@ static int64_t linesIn(const Shares &shares) {
 static Shares partOf(Shares shares, Index part, Index parts) {
   for (Share &share : shares) {
     int64_t whole = share.count.upperBound();
-    // In 256ths of a step, so that no part waits for a division.
+    // In 256ths of an iteration, so that no part waits for a division.
     constexpr int64_t one = 256;
     Index size = min(ceilDiv(whole * one, max(parts, 1)), whole * one);
     Index begin = floorDiv(part * size, one),
@@ -73,7 +73,7 @@ static Operation *findSum(Operation *op) {
   return nullptr;
 }
 
-/// Makes `loop` go `period` steps at a time, inside a new loop. Leaves the
+/// Makes `loop` go `period` iterations at a time, inside a new loop. Leaves the
 /// builder between the two, and returns the number of the period.
 static Index cutIntoPeriods(IndexBuilder &builder, scf::ForOp loop,
                             Index periods, int64_t period) {

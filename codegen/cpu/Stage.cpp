@@ -130,7 +130,8 @@ static void loopOverSum(IndexBuilder &builder, Form &form, int64_t elements) {
   }
   if (!total)
     return;
-  // This loop has one step in the last block of each interval, and else none.
+  // This loop has one iteration in the last block of each interval, and else
+  // none.
   OpBuilder::InsertionGuard guard(builder);
   Index place = number - floorDiv(number, mostAddedParts) * mostAddedParts;
   openLoop(builder, mostAddedParts - 1 - place, 1);
@@ -147,14 +148,14 @@ static bool stage(IndexBuilder &builder, Form &form) {
   Prefetcher prefetcher(builder);
   bool stagesOutput = accumulates || form.outs.front().staged;
   if (prefetches && !form.stream)
-    prefetcher.add(form, form.outs.front(), /*nextStep=*/!stagesOutput);
+    prefetcher.add(form, form.outs.front(), /*nextIteration=*/!stagesOutput);
   loopOverSum(builder, form,
               stagesOutput ? stageOutput(builder, form, accumulates) : 0);
   for (Access &input : form.ins) {
     OpBuilder::InsertionGuard guard(builder);
     hoistCopyOf(builder, form, input);
     if (prefetches && !input.isPadded())
-      prefetcher.add(form, input, /*nextStep=*/true);
+      prefetcher.add(form, input, /*nextIteration=*/true);
     if (input.staged)
       input = LocalCopy(form, input, LocalCopy::Layout::Window,
                         inputType(form, input))

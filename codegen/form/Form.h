@@ -52,7 +52,7 @@ struct Access {
   bool staged = false;
 
   bool uses(int axis) const;
-  /// How many elements one step along `axis` moves, if that is constant.
+  /// How far apart neighbours along `axis` lie, if that is constant.
   std::optional<int64_t> strideAlong(int axis) const;
   int64_t elementBytes() const { return element.getIntOrFloatBitWidth() / 8; }
   /// Whether the buffer is ours, so that a load may run past an element.
@@ -121,7 +121,7 @@ struct Form {
   bool isOutput(const Access &access) const {
     return &access >= outs.begin() && &access < outs.end();
   }
-  /// Whether one lane of a dot product takes both steps of the axis.
+  /// Whether one lane of a dot product takes both values of the axis.
   bool isPairAxis(int axis) const { return pairs && axis == rank() - 1; }
   /// The type that arithmetic and shuffles work in.
   mlir::Type computeType() const;
@@ -132,7 +132,7 @@ struct Form {
   void shiftAxis(int axis, Index amount);
   /// Keeps only the points where the axis is `value`, and removes it.
   void fixAxis(int axis, Index value);
-  /// Keeps at most `size` steps of the axis, from `first`, a multiple of it.
+  /// Keeps at most `size` values of the axis, from `first`, a multiple of it.
   void narrowAxis(int axis, Index first, int64_t size);
   /// Opens a loop over the blocks of the axis, if it has more than one, and
   /// narrows it to the current block.
@@ -150,8 +150,8 @@ struct Form {
   Dim dim(llvm::ArrayRef<std::pair<int, int64_t>> terms) const;
   /// The least and the greatest value of an index.
   std::pair<Index, Index> range(const Dim &dim) const;
-  /// Whether a check can be met by leaving out whole steps of loops, or whole
-  /// terms of unrolled code, rather than by masks.
+  /// Whether a check can be met by leaving out whole iterations of loops, or
+  /// whole terms of unrolled code, rather than by masks.
   bool isSkippable(const Dim &dim) const;
 };
 

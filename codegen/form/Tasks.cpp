@@ -65,6 +65,8 @@ void openTasks(IndexBuilder &builder, Form &form) {
   auto pack = form.outs.front().buffer.getDefiningOp<ops::PackedOp>();
   Index rest = openStep(builder, total, std::exchange(form.nanoseconds, 0),
                         pack ? pack.getResult() : Value());
+  // The task's number has a digit for each axis that is cut. The slowest digit
+  // is all that is left, and needs no division.
   Index *slowest =
       llvm::find_if(counts, [](Index count) { return !count.is(1); });
   for (int axis = form.rank() - 1; axis >= 0; --axis) {
@@ -114,25 +116,30 @@ void narrowToChecks(Dim &dim, int64_t step, Index &begin, Index &end) {
   }
 }
 
+/// Opens a loop over [0, end), less the iterations in which the output has no
+/// element. It takes the output's checks that vary along exactly `axes`, which
+/// is one axis or none.
+static Index loopWhereWritten(IndexBuilder &builder, Form &form,
+                              ArrayRef<int> axes, Index end) {
+  Index begin = 0;
+  if (form.outs.size() == 1)
+    for (Dim &dim : form.outs.front().dims)
+      if (dim.isChecked() && ArrayRef<int>(dim.axes()) == axes)
+        narrowToChecks(dim, axes.empty() ? 1 : dim.coefficients[axes.front()],
+                       begin, end);
+  return begin.is(0) && end.is(1) ? 0 : openLoop(builder, begin, end);
+}
+
 void openTileLoops(IndexBuilder &builder, Form &form) {
-  // A tile with nowhere to write is not computed at all.
-  auto openNarrowed = [&](int axis, Index end) {
-    Index begin = 0;
-    if (form.outs.size() == 1)
-      for (Dim &dim : form.outs.front().dims)
-        if (dim.isChecked() &&
-            ArrayRef<int>(dim.axes()) == (axis < 0 ? ArrayRef<int>() : axis))
-          narrowToChecks(dim, axis < 0 ? 1 : dim.coefficients[axis], begin,
-                         end);
-    return begin.is(0) && end.is(1) ? 0 : openLoop(builder, begin, end);
-  };
-  openNarrowed(-1, 1);
+  // A check along no axis holds for the whole form or not at all. A loop of one
+  // iteration or none then skips a form that has nowhere to write.
+  loopWhereWritten(builder, form, {}, 1);
   for (int axis = 0; axis < form.rank();) {
     const Axis &each = form.axes[axis];
     if (each.summed || each.inRegisters())
       ++axis;
     else
-      form.fixAxis(axis, openNarrowed(axis, each.extent));
+      form.fixAxis(axis, loopWhereWritten(builder, form, axis, each.extent));
   }
 }
 

@@ -19,7 +19,7 @@ static SmallVector<StringAttr> spreadSums(Form &form) {
     if (form.axes[axis].inLanes()) {
       int lanes = axis + 1;
       form.splitAxis(axis, form.axes[axis].registers);
-      // Further vectors are unrolled steps, which add to the same sums.
+      // Further vectors are unrolled iterations, which add to the same sums.
       if (form.axes[lanes].registers > form.width) {
         form.splitAxis(lanes, form.width);
         form.axes[lanes].registers = form.axes[lanes].extent.constant();

@@ -45,7 +45,8 @@ struct Operand {
 struct LoopNest {
   LoopNest(const codegen::Form &form, ops::TargetAttr target);
 
-  /// Takes two steps of a summed axis as one, of elements twice as wide.
+  /// Takes two neighbours along a summed axis as one, of elements twice as
+  /// wide.
   void pairUp(int axis);
 
   int rank() const { return int(extents.size()); }

@@ -101,14 +101,14 @@ struct SchedulePass : PassWrapper<SchedulePass, OperationPass<func::FuncOp>> {
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    Limits limits = limitsOf(function);
-    if (!limits.target) {
+    if (!codegen::targetOf(function)) {
       function.emitOpError("needs the attribute ops.target");
       return signalPassFailure();
     }
     if (failed(takeSupplied(function)))
       return signalPassFailure();
 
+    Limits limits = limitsOf(function);
     codegen::rewriteForms(
         function, [&](ops::IndexBuilder &builder, codegen::Form &form) {
           if (form.width != 0)

@@ -28,9 +28,10 @@ static void trimToOutput(Form &form, function_ref<bool(int)> isPosition) {
 
 /// Gives the register tile the rows that waste the fewest cycles.
 static void chooseRows(Form &form, ArrayRef<int> positions, int64_t mostRows) {
-  // A tile of fewer rows waits for its sums, and each step has this overhead.
+  // A tile of fewer rows waits for its sums, and each iteration has this
+  // overhead.
   constexpr int64_t busyRows = 4;
-  constexpr double stepRows = 0.25;
+  constexpr double overheadRows = 0.25;
   // Rows that are no neighbours in memory take more cache lines.
   constexpr double scatteredCost = 1.3;
   std::pair<int, int64_t> best(-1, 1);
@@ -39,7 +40,7 @@ static void chooseRows(Form &form, ArrayRef<int> positions, int64_t mostRows) {
     int64_t extent = form.axes[axis].extent.upperBound();
     for (int64_t rows = std::min(mostRows, extent); rows > 0; --rows) {
       double cost = double(llvm::divideCeilSigned(extent, rows)) *
-                    (double(std::max(rows, busyRows)) + stepRows) /
+                    (double(std::max(rows, busyRows)) + overheadRows) /
                     double(extent) *
                     (axis == positions.back() ? 1 : scatteredCost);
       if (cost < least) {

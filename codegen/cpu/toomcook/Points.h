@@ -38,6 +38,7 @@ public:
   Access windows() const;
   /// Whether the axis counts the positions or the taps of one transform.
   bool isInsideTransform(int axis) const;
+  Side resultSide() const { return findsFilter ? tapSide : positionSide; }
   int channelOf(Side side) const {
     return side.axis == windowSide.axis ? windowChannel : laneChannel;
   }

@@ -23,9 +23,10 @@ void PointForm::skipMissingPoints(Access &input) const {
 }
 
 /// Lets the tiles of rows, while they go over one panel of an input, share out
-/// the prefetching of the panel after it: `perStep` elements in each step.
+/// the prefetching of the panel after it: `perIteration` elements in each
+/// iteration.
 static void fetchNextPanel(Form &product, const Access &input, int rowTiles,
-                           int64_t perStep) {
+                           int64_t perIteration) {
   Access ahead{input.buffer, input.element, input.base};
   Dim along = product.dim({});
   int64_t panel = INT64_MAX;
@@ -41,13 +42,13 @@ static void fetchNextPanel(Form &product, const Access &input, int rowTiles,
   if (panel == INT64_MAX)
     return;
   along.offset = panel;
-  int64_t stride = perStep;
+  int64_t stride = perIteration;
   for (int axis = product.rank() - 1; axis >= 0; --axis)
     if (product.axes[axis].summed || axis == rowTiles)
       along.coefficients[axis] = std::exchange(
           stride, stride * product.axes[axis].extent.upperBound());
   ahead.dims.push_back(along);
-  for (int64_t first = 0; first < perStep;
+  for (int64_t first = 0; first < perIteration;
        first += lineBytes / input.elementBytes()) {
     product.ahead.push_back(ahead);
     product.ahead.back().base += first;

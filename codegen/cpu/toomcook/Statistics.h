@@ -57,7 +57,7 @@ private:
 /// The axes of `form` for which `holds` is true, in the form's order.
 AxisNumbers axesWhere(const Form &form, llvm::function_ref<bool(int)> holds);
 
-/// How far a step along the axis moves in memory. An open stride counts as far.
+/// How far apart neighbours along the axis lie. An open stride counts as far.
 int64_t distanceAlong(const Access &access, int axis);
 
 /// Makes one index of each input a new summed axis, over all of its size.

@@ -9,7 +9,8 @@ namespace opsmith::codegen {
 /// A window of the first input: it moves along `position`, and holds `tap`.
 struct Slide {
   int position, tap;
-  /// How many positions one step of the tap spans, or the reverse. One is 1.
+  /// Neighbouring taps lie `dilation` positions apart, or neighbouring
+  /// positions `stride` taps apart. At least one of the two is 1.
   int64_t dilation, stride;
 };
 

@@ -147,8 +147,8 @@ void BlockCost::countOperand(size_t number) {
     // Only the tiles that meet a panel first can hide its way from memory.
     Work fetching;
     countFetches(fetching, Reach::Packed, fetches * lines, 0, far);
-    double hidden =
-        cost.tiles * cost.steps * cost.terms / 2 / repeats(operand, box, tile);
+    double hidden = cost.tiles * cost.iterations * cost.terms / 2 /
+                    repeats(operand, box, tile);
     fetching[Cost::Exposed] =
         std::max(fetchCycles(fetching, nest) - hidden, 0.0);
     work.add(fetching);
@@ -279,7 +279,7 @@ void BlockCost::price(double workspaceBytes) {
     share = footprint < 0.8 * l1 ? 0
             : panels < 0.8 * l1  ? 1 / repeats(in, box, tile)
                                  : 1;
-  cost.countSteps(work, placements, misses);
+  cost.countIterations(work, placements, misses);
   cost.countEnds(work, placements[out], chunks > 1 ? 2 * chunks : 1);
   for (size_t number : llvm::seq(out + 1))
     countOperand(number);

@@ -62,7 +62,7 @@ void countCopy(Work &work, const LoopNest &nest, double elements, double row,
 void countPartialSums(Work &work, const LoopNest &nest, double bytes) {
   if (bytes == 0)
     return;
-  work[Cost::Task] += 20;
+  work[Cost::Task] += tasksInStepOverhead;
   work[Cost::CopyVector] += 2 * bytes / double(nest.width * nest.laneBytes);
   for (Reach reach : {Reach::Written, Reach::Copied})
     countFetches(work, reach, bytes / lineBytes, 0,

@@ -90,7 +90,8 @@ static double cyclesOf(const LoopNest &nest, const Sizes &tile, int64_t width) {
   double sources = std::min(
       loads, double(std::min(out.runLength(tile), width)) / double(together));
   double shuffles = std::max(loads, stores) * std::log2(std::max(sources, 1.0));
-  // Only AVX-512 shuffles narrow elements across a whole vector in one step.
+  // Only AVX-512 shuffles narrow elements across a whole vector in one
+  // instruction.
   bool isCheap = nest.target.getMasks() || width * nest.laneBytes <= 16;
   double tiles = 1, inside = 1;
   for (auto [extent, size] : llvm::zip(nest.extents, tile)) {
@@ -135,7 +136,7 @@ static std::pair<int64_t, Sizes> chooseRegisterTile(const LoopNest &nest) {
   return best;
 }
 
-/// Lengthens a small tile along the output, to spread the cost of a loop step.
+/// Lengthens a small tile along the output, to spread the cost of an iteration.
 static void unroll(const LoopNest &nest, int64_t width, Sizes &tile) {
   int64_t most = nest.form.epilogue.empty() ? 8 : 4;
   for (int axis : nest.out().fastest) {

@@ -98,7 +98,7 @@ Plan BlockSearch::run(Plan plan, int64_t chunkTerms) const {
       plan.block[axis] = grown(plan, axis);
   price(plan, cost, workspaceBytes);
 
-  // Go on through small losses, since a gain may need two steps.
+  // Go on through small losses, since a gain may need two doublings.
   Plan best = plan;
   while (plan.cycles < 1.05 * best.cycles) {
     Plan trial = plan, next;

@@ -9,15 +9,43 @@ using namespace mlir;
 
 namespace opsmith::schedule {
 
+// These numbers only shape the counts, and the prices are then fitted to those.
+// So they need to be right in proportion, not in cycles.
+
+/// A loop of up to this many iterations is taken to be over a filter's taps.
+static constexpr int64_t mostTaps = 8;
+/// A maximum that keeps NaN takes this many instructions.
+static constexpr double instructionsInMax = 3;
+/// The shuffles that convert a 16-bit float: one that is loaded as a vector,
+/// and one that is stored or broadcast.
+static constexpr double shufflesToWiden = 1.5, shufflesToNarrow = 3;
+/// Without AVX-512, some shuffles of two vectors take two instructions.
+static constexpr double instructionsInOldShuffle = 1.5;
+/// A row that is shorter than a vector takes a mask, or two accesses.
+static constexpr double accessesOfShortRow = 1.5;
+/// What AVX2's masks cost beside AVX-512's, and what a loop over the lanes
+/// costs for each.
+static constexpr double oldMaskedLoad = 1.5, oldMaskedStore = 6, maskedLane = 2;
+/// The hardware prefetcher follows this many far rows at no cost.
+static constexpr double freeStreams = 4;
+/// Rows in one set of the L1 cache start to evict each other at this count, and
+/// all do with this many more.
+static constexpr double harmlessInSet = 4, crowdedInSet = 8;
+/// A loop that is this long, with a stride of this many bytes, outruns the
+/// translation of addresses.
+static constexpr int64_t farLoopIterations = 32, farStrideBytes = 1024;
+
 int longestSum(const LoopNest &nest, const RegisterTile &tile) {
   int longest = -1;
   double most = 0;
   for (int axis : llvm::seq(nest.rank())) {
     if (!nest.isSummed(axis) || tile.sizes[axis] >= nest.extents[axis])
       continue;
-    // Later axes are closer in memory, so they win unless they are short.
+    // Later axes are closer in memory, so they win unless they are short. A
+    // packed filter suits any order, so there a longer loop wins more often.
+    int64_t longEnough = nest.weights() ? mostTaps : mostTaps / 2;
     auto count = double(std::min<int64_t>(
-        tilesOf(nest.extents[axis], tile.sizes[axis]), nest.weights() ? 8 : 4));
+        tilesOf(nest.extents[axis], tile.sizes[axis]), longEnough));
     if (count >= most) {
       longest = axis;
       most = count;
@@ -35,8 +63,8 @@ static double passingShare(const LoopNest &nest,
   return std::min(1.0, double(subscript.size) / widest);
 }
 
-/// The operations in one step of a pooling, whose windows share what they make
-/// of each row of their last taps.
+/// The operations in one iteration of a pooling, whose windows share what they
+/// make of each row of their last taps.
 static double poolingTerms(const LoopNest &nest, const RegisterTile &tile,
                            double terms) {
   Sizes rows = tile.sizes;
@@ -47,9 +75,8 @@ static double poolingTerms(const LoopNest &nest, const RegisterTile &tile,
     else if (nest.isSummed(axis) && taps == 1)
       taps = double(std::exchange(rows[axis], 1));
   double shared = nest.ins().front().elements(rows) * double(tile.vectors);
-  // A maximum takes more, to keep NaN.
   return std::min(terms, shared * (taps - 1) + terms / taps) *
-         (nest.form.combiner == ops::Combiner::Max ? 3 : 1);
+         (nest.form.combiner == ops::Combiner::Max ? instructionsInMax : 1);
 }
 
 TileCost::TileCost(const LoopNest &nest, const RegisterTile &tile)
@@ -57,7 +84,7 @@ TileCost::TileCost(const LoopNest &nest, const RegisterTile &tile)
       innermost(longestSum(nest, tile)),
       spreadsLanes(hasLanesAlongSum(nest, tile)) {
   for (int axis : llvm::seq(nest.rank())) {
-    (nest.isSummed(axis) ? steps : tiles) *=
+    (nest.isSummed(axis) ? iterations : tiles) *=
         nest.tilesAlong(axis, tile.sizes[axis]);
     if (nest.isSummed(axis) && !tile.isLane(axis))
       terms *= double(tile.sizes[axis]);
@@ -70,7 +97,7 @@ TileCost::TileCost(const LoopNest &nest, const RegisterTile &tile)
         continue;
       if (llvm::all_of(subscript.terms,
                        [&](auto term) { return tile.sizes[term.first] == 1; }))
-        steps *= passingShare(nest, subscript);
+        iterations *= passingShare(nest, subscript);
       else if (number == 1)
         terms *= passingShare(nest, subscript);
     }
@@ -114,14 +141,16 @@ double TileCost::borderShare(const Operand &operand) const {
     bool inRegisters = false, hasTail = false, isSwept = false;
     for (auto [axis, coefficient] : subscript.terms) {
       int64_t own = tilesOf(nest.extents[axis], tile.sizes[axis]);
-      // A short loop takes all of the tile's steps through the masked body.
-      if (!nest.isSummed(axis) || own > 8)
+      // A short loop takes all of the tile's iterations through the masked
+      // body.
+      if (!nest.isSummed(axis) || own > mostTaps)
         count = std::max(count, own);
       isSwept |= nest.isOpen(axis) || (nest.isSummed(axis) && own > 1);
       inRegisters |= tile.sizes[axis] > 1;
       hasTail |= tile.sizes[axis] > 1 &&
                  (nest.isOpen(axis) || nest.extents[axis] % tile.sizes[axis]);
     }
+    // A checked index has a masked tile at each end, and another only its tail.
     double edges = !inRegisters || (count == 1 && !isSwept) ? 0
                    : subscript.checked                      ? 2
                                                             : hasTail;
@@ -153,8 +182,8 @@ void TileCost::addShuffles(const Operand &operand, Traffic &traffic) const {
       std::min(vectors * sources, elements / run * std::ceil(run / width));
   traffic.shuffles = std::max(traffic.accesses * std::log2(sources),
                               &operand == &nest.out() ? runs : runs - vectors) *
-                     (nest.target.getMasks() ? 1 : 1.5);
-  traffic.accesses = runs * (run < width ? 1.5 : 1);
+                     (nest.target.getMasks() ? 1 : instructionsInOldShuffle);
+  traffic.accesses = runs * (run < width ? accessesOfShortRow : 1);
   traffic.lines = runs;
   traffic.isScattered = true;
 }
@@ -166,15 +195,17 @@ TileCost::Traffic TileCost::placeTraffic(const Operand &operand) const {
   if (isVector)
     addShuffles(operand, traffic);
   if (operand.elementBytes != nest.laneBytes)
-    traffic.shuffles += traffic.accesses * (isVector && !isOut ? 1.5 : 3);
+    traffic.shuffles +=
+        traffic.accesses *
+        (isVector && !isOut ? shufflesToWiden : shufflesToNarrow);
 
   // Without masks in hardware, a loop goes over the lanes.
   bool hasWideMasks =
       operand.elementBytes >= 4 && nest.target.getVectorBytes() >= 32;
   double perMask = nest.target.getMasks() || !isVector ? 1
-                   : !hasWideMasks                     ? 2 * double(nest.width)
-                   : isOut                             ? 6
-                                                       : 1.5;
+                   : !hasWideMasks ? maskedLane * double(nest.width)
+                   : isOut         ? oldMaskedStore
+                                   : oldMaskedLoad;
   // Each check of an index that varies in the tile has masks of its own.
   auto checks = llvm::count_if(
       operand.subscripts, [&](const Operand::Subscript &subscript) {
@@ -194,37 +225,42 @@ TileCost::Traffic TileCost::placeTraffic(const Operand &operand) const {
     inOneSet *=
         std::max(rows * double(std::gcd(stride, pageBytes)) / pageBytes, 1.0);
   }
-  traffic.farRows = traffic.lines * std::log2(std::max(streams / 4, 1.0));
+  traffic.farRows =
+      traffic.lines * std::log2(std::max(streams / freeStreams, 1.0));
   if (!isOut)
     traffic.aliased =
-        traffic.accesses * std::clamp((inOneSet - 4) / 8, 0.0, 1.0);
-  if (!isOut && innermost >= 0 && nest.extents[innermost] > 32 &&
-      operand.strides[innermost] * operand.elementBytes >= 1024)
-    traffic.farSteps = traffic.lines;
+        traffic.accesses *
+        std::clamp((inOneSet - harmlessInSet) / crowdedInSet, 0.0, 1.0);
+  if (!isOut && innermost >= 0 && nest.extents[innermost] > farLoopIterations &&
+      operand.strides[innermost] * operand.elementBytes >= farStrideBytes)
+    traffic.farIterations = traffic.lines;
   return traffic;
 }
 
-void countLoop(Work &work, const LoopNest &nest, double steps, double terms,
-               double sums, double loads, double lines) {
+void countLoop(Work &work, const LoopNest &nest, double iterations,
+               double terms, double sums, double loads, double lines) {
   // The second level delivers a line in the time of this many multiply-adds.
   constexpr double termsPerLine = 4;
+  // This many loads for each multiply-add hide behind it.
+  constexpr double freeLoads = 0.75;
   const Machine &machine = machineOf(nest);
   double inFlight = machine.multipliesPerCycle * machine.multiplyLatency;
   double multiplies = nest.target.getFma() ? terms : 2 * terms;
-  work[Cost::Step] += steps;
-  work[Cost::Multiply] += steps * multiplies;
-  work[Cost::Stall] += steps * terms / machine.multipliesPerCycle *
+  work[Cost::Iteration] += iterations;
+  work[Cost::Multiply] += iterations * multiplies;
+  work[Cost::Stall] += iterations * terms / machine.multipliesPerCycle *
                        std::max(inFlight / sums - 1, 0.0);
-  work[Cost::Load] += steps * loads;
-  work[Cost::ExcessLoad] += steps * std::max(loads - 0.75 * multiplies, 0.0);
-  work[Cost::InnerLine] += steps * lines;
+  work[Cost::Load] += iterations * loads;
+  work[Cost::ExcessLoad] +=
+      iterations * std::max(loads - freeLoads * multiplies, 0.0);
+  work[Cost::InnerLine] += iterations * lines;
   work[Cost::ExcessLine] +=
-      steps * std::max(lines - multiplies / termsPerLine, 0.0);
+      iterations * std::max(lines - multiplies / termsPerLine, 0.0);
 }
 
-void TileCost::countSteps(Work &work, const Placements &placements,
-                          std::array<double, 2> misses) const {
-  double count = tiles * steps, loads = 0, lines = 0;
+void TileCost::countIterations(Work &work, const Placements &placements,
+                               std::array<double, 2> misses) const {
+  double count = tiles * iterations, loads = 0, lines = 0;
   for (size_t input : llvm::seq(nest.ins().size())) {
     const Traffic &each = traffic(input, placements[input]);
     loads += each.accesses;
@@ -233,12 +269,14 @@ void TileCost::countSteps(Work &work, const Placements &placements,
     work[Cost::Masked] += count * each.masked;
     work[Cost::FarRow] += count * each.farRows;
     work[Cost::Aliased] += count * each.aliased;
-    work[Cost::FarStep] += count * each.farSteps;
-    // Shuffles hold their sources, results and tables beside the sums.
+    work[Cost::FarIteration] += count * each.farIterations;
+    // Shuffles hold their sources, results and tables beside the sums. Those
+    // take from a third to a half of the registers.
+    constexpr double resultsAndTables = 4;
     auto registers = double(nest.target.getRegisters());
     if (each.isScattered &&
-        double(tile.sums) +
-                std::clamp(each.accesses + 4, registers / 3, registers / 2) >=
+        double(tile.sums) + std::clamp(each.accesses + resultsAndTables,
+                                       registers / 3, registers / 2) >=
             registers)
       work[Cost::Spill] += count * terms;
   }
@@ -253,11 +291,13 @@ void TileCost::countSteps(Work &work, const Placements &placements,
 void TileCost::countEnds(Work &work, Placement out, double times) const {
   const Traffic &each = traffic(nest.ins().size(), out);
   double count = tiles * times;
+  // Adding up the lanes of one vector takes about this many instructions.
+  constexpr double acrossLanes = 8;
   work[Cost::Tile] += count;
   work[Cost::Store] += count * each.accesses;
   work[Cost::StoreShuffle] +=
-      count *
-      (each.shuffles + (spreadsLanes ? 8 * double(tile.sums) / times : 0));
+      count * (each.shuffles +
+               (spreadsLanes ? acrossLanes * double(tile.sums) / times : 0));
   work[Cost::Masked] += count * each.masked;
   work[Cost::FarRow] += count * each.farRows;
 }
@@ -276,7 +316,7 @@ void TileCost::countCopies(Work &work, const Operand &operand, const Sizes &box,
         double(tile.lanes.size() == 1 ? box[lane] : tile.vectors * nest.width));
   }
   if (operand.elementBytes != nest.laneBytes || nest.pairAxis >= 0)
-    shuffles += 1.5;
+    shuffles += shufflesToWiden;
   // A window along a fast lane axis is copied once for each tap.
   double elements = operand.elements(box);
   for (const Operand::Subscript &subscript : operand.subscripts) {
@@ -302,7 +342,7 @@ void TileCost::countPacking(Work &work) const {
     countFetches(packing, reach, weights, nest.extents,
                  double(!nest.fitsCores()), nest.farShare());
   countExposure(packing, nest);
-  packing[Cost::Task] += 20;
+  packing[Cost::Task] += tasksInStepOverhead;
   work.add(packing);
 }
 
@@ -338,8 +378,10 @@ void TileCost::forEachEstimate(
       Work work;
       if (placement == Placement::Packed)
         countPacking(work);
+      // Blocks overlap, so an operand is staged more than once.
+      constexpr double usualCopies = 1.5;
       if (placement == Placement::Staged)
-        countCopies(work, operand, nest.extents, 1.5);
+        countCopies(work, operand, nest.extents, usualCopies);
       if (number == out)
         countEnds(work, placement, 1);
       options[number].emplace_back(placement, machineOf(nest).cyclesOf(work));
@@ -347,7 +389,7 @@ void TileCost::forEachEstimate(
   for (auto [lhs, lhsCycles] : options[0])
     for (auto [second, secondCycles] : options[1]) {
       Work work;
-      countSteps(work, {lhs, second}, {1, 1});
+      countIterations(work, {lhs, second}, {1, 1});
       double cycles = lhsCycles + secondCycles + machineOf(nest).cyclesOf(work);
       if (out == 1)
         visit({lhs, second}, cycles);
@@ -370,8 +412,11 @@ SmallVector<Placements, 4> TileCost::promisingPlacements() const {
   });
   llvm::sort(all);
   SmallVector<Placements, 4> promising;
-  for (auto [cycles, placements] : ArrayRef(all).take_front(4))
-    if (cycles <= 1.3 * all.front().first)
+  // The estimates are rough, so a few that are somewhat worse stay in the race.
+  constexpr size_t mostKept = 4;
+  constexpr double worstKept = 1.3;
+  for (auto [cycles, placements] : ArrayRef(all).take_front(mostKept))
+    if (cycles <= worstKept * all.front().first)
       promising.push_back(placements);
   // Only blocks show whether an input crowds the cache where it lies.
   Placements copied = promising.front();
@@ -385,10 +430,12 @@ SmallVector<Placements, 4> TileCost::promisingPlacements() const {
 }
 
 bool TileCost::splitsBorders(const Placements &placements) const {
+  // A masked store after this many terms costs too little for a second body.
+  constexpr double termsThatHideMask = 16;
   for (auto [number, operand] : llvm::enumerate(nest.operands)) {
     double share = borderShare(operand);
     bool isCheap = &operand == &nest.out() && nest.target.getMasks() &&
-                   steps * terms > 16 * double(tile.sums);
+                   iterations * terms > termsThatHideMask * double(tile.sums);
     if (placements[number] == Placement::InPlace && share > 0 && share < 1 &&
         !isCheap)
       return true;

@@ -23,8 +23,8 @@ public:
 
   /// Counts the innermost loops. `misses` is the share of each input's lines
   /// that are not in the first-level cache.
-  void countSteps(Work &work, const Placements &placements,
-                  std::array<double, 2> misses) const;
+  void countIterations(Work &work, const Placements &placements,
+                       std::array<double, 2> misses) const;
   /// Counts each tile's writing of its sums, `times` over.
   void countEnds(Work &work, Placement out, double times) const;
   /// Counts `times` moves of a box between an operand and its copy.
@@ -35,9 +35,9 @@ public:
 
   const LoopNest &nest;
   const RegisterTile &tile;
-  /// The register tiles of the output, and the loop steps of each.
-  double tiles = 1, steps = 1;
-  /// Multiply-adds in one step.
+  /// The register tiles of the output, and the iterations of each.
+  double tiles = 1, iterations = 1;
+  /// Multiply-adds in one iteration.
   double terms;
   /// The summed axis of the innermost loop, or -1.
   int innermost;
@@ -45,10 +45,10 @@ public:
   bool spreadsLanes;
 
 private:
-  /// What one step spends on an input, or one tile on the output.
+  /// What one iteration spends on an input, or one tile on the output.
   struct Traffic {
     double accesses = 0, lines = 0, shuffles = 0, masked = 0;
-    double farRows = 0, farSteps = 0, aliased = 0;
+    double farRows = 0, farIterations = 0, aliased = 0;
     bool isScattered = false;
   };
 
@@ -69,8 +69,8 @@ private:
 /// The summed axis that best serves as the innermost loop, or -1.
 int longestSum(const LoopNest &nest, const RegisterTile &tile);
 
-/// Counts `steps` steps of a loop of `terms` multiply-adds on `sums` sums.
-void countLoop(Work &work, const LoopNest &nest, double steps, double terms,
-               double sums, double loads, double lines);
+/// Counts the `iterations` of a loop of `terms` multiply-adds on `sums` sums.
+void countLoop(Work &work, const LoopNest &nest, double iterations,
+               double terms, double sums, double loads, double lines);
 
 } // namespace opsmith::schedule

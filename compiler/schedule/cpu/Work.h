@@ -16,13 +16,13 @@ enum class Cost : uint8_t {
   Masked,     ///< Loads and stores near an edge.
   Stall,      ///< Cycles in which too few sums are in flight.
   Spill,      ///< Terms of a tile whose shuffles lack registers.
-  Step,       ///< Iterations.
-  InnerLine,  ///< Cache lines from the second level.
-  ExcessLine, ///< Those that the arithmetic is too short to hide.
-  FarRow,     ///< Lines of many rows that are pages apart.
-  FarStep,    ///< Lines of steps that are pages apart.
-  Aliased,    ///< Loads of rows that share a set of the first level.
-  LoopEntry,  ///< Starts of that loop.
+  Iteration,
+  InnerLine,    ///< Cache lines from the second level.
+  ExcessLine,   ///< Those that the arithmetic is too short to hide.
+  FarRow,       ///< Lines of many rows that are pages apart.
+  FarIteration, ///< Lines of iterations that are pages apart.
+  Aliased,      ///< Loads of rows that share a set of the first level.
+  LoopEntry,    ///< Starts of that loop.
   // At the end of a register tile.
   Tile,
   Store,
@@ -54,6 +54,10 @@ enum class Cost : uint8_t {
   Task,
   Count
 };
+
+/// Starting one more step, and waiting for its end, costs as much as so many
+/// tasks.
+inline constexpr double tasksInStepOverhead = 20;
 
 class Work {
 public:

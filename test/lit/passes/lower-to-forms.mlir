@@ -37,7 +37,7 @@ func.func @bias_and_activation_join_the_sum() {
 // -----
 
 // CHECK-LABEL: func @filter_gradient_sums_over_the_positions
-// CHECK: ops.reduce fma over ["n", "w"] of ["n", "co", "ci", "w", "kw"] = [2, 5, 3, 7, 3]
+// CHECK: ops.reduce fma finds_filter over ["n", "w"] of ["n", "co", "ci", "w", "kw"] = [2, 5, 3, 7, 3]
 func.func @filter_gradient_sums_over_the_positions() {
   %dy = ops.input 0 strides [35, 7, 1] : tensor<2x5x7xf32>
   %x = ops.input 1 strides [21, 7, 1] : tensor<2x3x7xf32>
