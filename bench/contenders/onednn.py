@@ -76,6 +76,10 @@ class _Program:
         dtype = {1: torch.uint8, 2: torch.bfloat16}.get(
             source.element_size(), torch.float32
         )
+        # Without AVX-512 it converts bfloat16, which changes some bit patterns.
+        converts = torch.backends.cpu.get_cpu_capability() != "AVX512"
+        if converts and dtype == torch.bfloat16 != source.dtype:
+            dtype = torch.uint8
         self.driver.copy(
             *(
                 self.view(t.unsqueeze(-1).view(dtype).squeeze(-1))
