@@ -10,7 +10,6 @@
 
 #include <array>
 #include <atomic>
-#include <mutex>
 
 namespace opsmith {
 
@@ -23,7 +22,7 @@ static constexpr int64_t headroomBytes = int64_t{64} << 20;
 
 /// LLVM would end the process. It calls these with none of its locks held, and
 /// has tables to unwind by, so they may throw instead.
-static void throwOnFatalErrors() {
+[[gnu::constructor]] static void throwOnFatalErrors() {
   llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
     throw std::runtime_error(std::string("LLVM failed: ") + reason);
   });
@@ -54,10 +53,6 @@ std::array<std::atomic<Context *>, 2> spares;
 } // namespace
 
 std::shared_ptr<mlir::MLIRContext> borrowContext() {
-  // Every compile begins with a loan, so this comes before LLVM can fail.
-  static std::once_flag installed;
-  std::call_once(installed, throwOnFatalErrors);
-
   Buffer headroom(headroomBytes);
   std::atomic<Context *> &spare = spares[isBackgroundThread()];
   Context *context = spare.exchange(nullptr);
