@@ -11,10 +11,6 @@ namespace opsmith::codegen {
 /// With the lanes of Toom-Cook's products, this many rows fit the registers.
 static constexpr int64_t safeRows = 6;
 
-/// The staged weights of this many terms stay near the core, and their running
-/// sum keeps a small error.
-static constexpr int64_t termsInBlock = 256;
-
 /// Shortens the axes that run past the output, since Toom-Cook rounds them up
 /// to whole blocks.
 static void trimToOutput(Form &form, function_ref<bool(int)> isPosition) {
@@ -58,7 +54,7 @@ static void cutSum(Form &form) {
   constexpr int64_t shortestLoop = 16;
   AxisNumbers summed =
       axesWhere(form, [&](int axis) { return form.axes[axis].summed; });
-  int64_t room = termsInBlock;
+  int64_t room = directSumTerms;
   for (int axis : summed) {
     int64_t extent = form.axes[axis].extent.upperBound();
     int64_t most = axis == summed.back() ? std::max(room, shortestLoop) : room;

@@ -49,6 +49,10 @@ FilterProfile profileFilter(IndexBuilder &builder, const Form &form);
 mlir::Value needsDirectSum(IndexBuilder &builder, const PointForm &points,
                            const FilterProfile &filter);
 
+/// The direct sum stages the weights of this many terms at a time. They stay
+/// near the core, and their running sum keeps a small error.
+inline constexpr int64_t directSumTerms = 256;
+
 /// Builds the direct sum of that block.
 void buildDirectSum(IndexBuilder &builder, const PointForm &points);
 

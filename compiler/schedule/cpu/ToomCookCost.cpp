@@ -1,5 +1,6 @@
 #include "compiler/schedule/cpu/ToomCookCost.h"
 
+#include "codegen/cpu/toomcook/Guard.h"
 #include "compiler/schedule/cpu/Memory.h"
 #include "compiler/schedule/cpu/TileCost.h"
 
@@ -337,7 +338,12 @@ void ToomCookCost::price(double workspaceBytes) {
   double parts = roles.findsFilter && plan.parts > 1
                      ? double(plan.parts) * filter.bytes
                      : 0;
-  if (scratch * cores + parts + packedBytes > workspaceBytes)
+  // The direct sum of a block that the guard rejects has scratch of its own.
+  double stagedWeights = roles.findsFilter
+                             ? 0
+                             : double(codegen::directSumTerms) * blockPhases *
+                                   vectorsOf(double(plan.lanes)) * vectorBytes;
+  if ((scratch + stagedWeights) * cores + parts + packedBytes > workspaceBytes)
     return;
   plan.work = work;
   plan.taskCycles = machineOf(nest).cyclesOf(work) / work[Cost::Task];

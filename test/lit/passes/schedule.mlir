@@ -35,7 +35,7 @@ func.func @form_keeps_the_schedule_that_it_has(%a: memref<?xf32>, %b: memref<?xf
 
 // CHECK-LABEL: func @supplied_schedule_is_taken_once
 // CHECK-NOT: schedules
-// CHECK:     ops.move {{.*}} schedule<width = 2, task = {i = 7 : i64}>
+// CHECK:     ops.move {{.*}} schedule<width = 2, order = ["i"], task = {i = 7 : i64}>
 func.func @supplied_schedule_is_taken_once(%a: memref<?xf32>, %b: memref<?xf32>)
     attributes {ops.target = #avx2, ops.options = #ops.options<schedules = [#ops.schedule<width = 2, task = {i = 7}>]>} {
   %c0 = arith.constant 0 : index
