@@ -82,7 +82,7 @@ class ConvolutionRunner(Runner):
                 return result
         weight, bias = layer.weight, layer.bias
         if not self._has_assigned_weights(layer):
-            weight, bias = weight.detach(), None if bias is None else bias.detach()
+            weight, bias = _detach(weight, bias)
         return self.run_live(layer, x, weight, bias, *options)
 
     def skip_call(self, layer: Module, x: Tensor, *options: Any) -> Tensor | None:
@@ -203,8 +203,7 @@ class ConvolutionRunner(Runner):
         with self.making_constants():
             for hook in self.weight_hooks_of(layer):
                 hook(layer, ())
-            weight, bias = layer.weight, layer.bias
-            return weight.detach(), None if bias is None else bias.detach()
+            return _detach(layer.weight, layer.bias)
 
     def _packs_in_place_of_call(self, layer: Module, x: Tensor) -> Packs | None:
         is_allowed = self.takes_input(layer, x) and self.may_skip_call(layer)
@@ -212,8 +211,7 @@ class ConvolutionRunner(Runner):
 
     def _has_assigned_weights(self, layer: Module) -> bool:
         """Whether other code, such as a hypernetwork, computes the weights."""
-        is_assigned = any(_is_assigned(layer, name) for name in WEIGHT_NAMES)
-        return is_assigned and not self.weight_hooks_of(layer)
+        return _is_any_assigned(layer) and not self.weight_hooks_of(layer)
 
     def _make_packs(self, layer: Module, followers: list[Module]) -> Packs | None:
         sources = self._sources_of(layer)
@@ -242,7 +240,7 @@ class ConvolutionRunner(Runner):
         return (
             not norm.training
             and not list(norm.children())
-            and not any(_is_assigned(norm, name) for name in WEIGHT_NAMES)
+            and not _is_any_assigned(norm)
             and self._can_pack_all(
                 [*norm._parameters.values(), *norm._buffers.values()]
             )
@@ -272,6 +270,14 @@ class ConvolutionRunner(Runner):
             elif name == "weight" or not hasattr(layer, name):
                 return None
         return sources
+
+
+def _detach(weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    return weight.detach(), None if bias is None else bias.detach()
+
+
+def _is_any_assigned(module: Module) -> bool:
+    return any(_is_assigned(module, name) for name in WEIGHT_NAMES)
 
 
 def _is_assigned(module: Module, name: str) -> bool:
